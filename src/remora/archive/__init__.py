@@ -1,0 +1,1 @@
+"""What was said: sessions, their messages and their attachments."""

@@ -1,0 +1,1 @@
+"""Statements with a valid time, a recorded time, an authority and evidence."""

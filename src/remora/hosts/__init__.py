@@ -1,0 +1,1 @@
+"""Setting Remora up in DSH, Claude Code and Codex."""

@@ -1,0 +1,1 @@
+"""HTTP, CLI, MCP and hooks. They translate; operations decide."""

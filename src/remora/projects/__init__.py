@@ -1,0 +1,1 @@
+"""The boundaries of memory, and the switches that turn it off."""

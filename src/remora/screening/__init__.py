@@ -1,0 +1,1 @@
+"""What is checked, and what is taken out, before anything is written."""

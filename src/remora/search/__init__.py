@@ -1,0 +1,1 @@
+"""Text analysis, dates, embedding, indexes and ranking."""

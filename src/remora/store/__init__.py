@@ -1,0 +1,1 @@
+"""The database: engine, migrations and audit. Nothing else knows which database it is."""

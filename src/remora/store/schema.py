@@ -1,0 +1,12 @@
+"""What every package's tables share.
+
+A table that belongs to a project has a `project_id` column, and ids that mean the same in any home.
+That is all that merging, exporting and purging a project need to know about it.
+"""
+
+from sqlalchemy import BigInteger, Integer, MetaData
+
+metadata = MetaData(naming_convention={"pk": "pk_%(table_name)s"})
+
+# SQLite numbers rows by itself only for a column declared exactly INTEGER.
+SERIAL = BigInteger().with_variant(Integer, "sqlite")
