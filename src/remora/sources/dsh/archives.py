@@ -1,0 +1,150 @@
+"""Finding and reading `$DSH_HOME/sessions/<project>/<session>/session[.vN].jsonl[.zstd]`."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+import zstandard
+
+from remora.sources.dsh.events import EVENT_TYPES, Event, ends_seed, transcribe
+from remora.sources.reading import Reading, UnreadableArchive
+
+MAX_LINE_BYTES = 64 << 20
+# Real archives expand less than tenfold; one read may yield MAX_LINE_BYTES plus this multiple of what it took in.
+MAX_EXPANSION = 100
+# zstd expands up to 32,768-fold and its streaming call has no output limit, so the input is rationed.
+_FEED_BYTES = 1024
+
+_FILE_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
+_WANTED = re.compile(rb'"type": ?"(%b)"' % "|".join(EVENT_TYPES).encode())
+
+# Whole lines, and the offset after them if a later read may start there.
+Piece = tuple[bytes, int | None]
+
+
+def find(path: Path) -> Iterator[Path]:
+    """The archives in a DSH home, its sessions folder, a project's or a session's folder, or the one file given."""
+    if path.is_file():
+        yield path
+    else:
+        sessions = path / "sessions"
+        yield from _walk(str(sessions if sessions.is_dir() else path), depth=2)
+
+
+def _walk(folder: str, depth: int) -> Iterator[Path]:
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    versions = [(int(found[1] or 0), entry.path) for entry in entries if (found := _FILE_NAME.fullmatch(entry.name))]
+    if versions:
+        # A migration leaves the older file beside the new one.
+        yield Path(max(versions)[1])
+    elif depth:
+        for entry in entries:
+            if entry.is_dir():
+                yield from _walk(entry.path, depth - 1)
+
+
+def read(file: Path, offset: int = 0) -> Reading:
+    """What the archive holds after `offset`, which is 0 or comes from an earlier reading."""
+    pieces = _frames if file.suffix == ".zstd" else _lines
+    with file.open("rb") as stream:
+        header = _header(pieces(stream))
+        if header is None:
+            return Reading(None, 0)
+        if offset > os.fstat(stream.fileno()).st_size:
+            offset = 0
+        stream.seek(offset)
+        end, in_seed = offset, offset == 0 and bool(header.get("isSeeded"))
+
+        def events() -> Iterator[Event]:
+            nonlocal end, in_seed
+            held: list[bytes] = []
+            for lines, boundary in pieces(stream):
+                held += _wanted(lines)
+                # DSH discards a torn frame, so a frame's lines count only once it is whole.
+                if boundary is not None:
+                    for event in map(_parse, held):
+                        in_seed = in_seed and not ends_seed(event)
+                        yield event
+                    held, end = [], boundary
+
+        transcript = transcribe(header, events(), _home_of(file))
+    # Until a fork's copy of its parent is complete, nothing in it is its own.
+    return Reading(None, 0) if in_seed else Reading(transcript, end)
+
+
+def _home_of(file: Path) -> Path:
+    return file.resolve().parent.parent.parent.parent
+
+
+def _header(pieces: Iterator[Piece]) -> Event | None:
+    for lines, _ in pieces:
+        if first := lines.lstrip().partition(b"\n")[0]:
+            header = _parse(first)
+            if header.get("type") != "session":
+                raise UnreadableArchive("unknown format: the first line is not a DSH session header")
+            return header
+    return None
+
+
+def _wanted(lines: bytes) -> Iterator[bytes]:
+    """Most of an archive is prompts and tool output, which are not worth parsing."""
+    end = 0
+    while found := _WANTED.search(lines, end):
+        start, end = lines.rfind(b"\n", 0, found.start()) + 1, lines.index(b"\n", found.end())
+        if found[1] != b"tool/result" or lines.find(b'"attachmentId"', start, end) >= 0:
+            yield lines[start:end]
+
+
+def _parse(line: bytes) -> Event:
+    try:
+        event = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise UnreadableArchive(f"damaged: a line is not JSON ({error})") from error
+    if not isinstance(event, dict):
+        raise UnreadableArchive("damaged: a line is not a JSON object")
+    return event
+
+
+def _lines(stream: BinaryIO) -> Iterator[Piece]:
+    while line := stream.readline(MAX_LINE_BYTES + 1):
+        _check_line(len(line))
+        if line.endswith(b"\n"):
+            yield line, stream.tell()
+        else:
+            return
+
+
+def _frames(stream: BinaryIO) -> Iterator[Piece]:
+    decompressor = zstandard.ZstdDecompressor()
+    frame = decompressor.decompressobj()
+    start = position = stream.tell()
+    expanded, unused, partial = 0, b"", bytearray()
+    while compressed := unused or stream.read(_FEED_BYTES):
+        try:
+            output = frame.decompress(compressed)
+        except zstandard.ZstdError as error:
+            raise UnreadableArchive(f"damaged: no valid zstd data near byte {position} ({error})") from error
+        unused = frame.unused_data
+        position += len(compressed) - len(unused)
+        expanded += len(output)
+        if expanded > MAX_LINE_BYTES + MAX_EXPANSION * (position - start):
+            raise UnreadableArchive(f"too large: it expands more than {MAX_EXPANSION}-fold")
+        lines = b""
+        if cut := output.rfind(b"\n") + 1:
+            lines, partial = bytes(partial) + output[:cut], bytearray()
+        partial += output[cut:]
+        _check_line(len(partial))
+        yield lines, position if frame.eof and not partial else None
+        if frame.eof:
+            frame = decompressor.decompressobj()
+
+
+def _check_line(size: int) -> None:
+    if size > MAX_LINE_BYTES:
+        raise UnreadableArchive(f"too large: a line is longer than {MAX_LINE_BYTES >> 20} MiB")

@@ -1,0 +1,116 @@
+"""What DSH's session events say. Archives and the bundle deliver the same shapes."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from remora.archive.transcript import Attached, Said, Transcript
+from remora.sources.reading import UnreadableArchive
+
+Event = Mapping[str, Any]
+
+AGENT = "dsh"
+NEWEST_VERSION = 4
+EVENT_TYPES = (
+    "user/message",
+    "assistant/message",
+    "tool/result",
+    "session/title",
+    "session/end-seed",
+    "compaction/summary",
+)
+
+_DIGEST = re.compile(r"sha256:([0-9a-f]{64})")
+
+
+def transcribe(header: Event, events: Iterable[Event], dsh_home: Path) -> Transcript:
+    """What people and the assistant said in these events, less whatever a fork inherited."""
+    version = header.get("version")
+    if version not in range(NEWEST_VERSION + 1):
+        raise UnreadableArchive(f"unknown format: DSH session version {version!r}")
+    try:
+        transcript = Transcript(
+            session=_text(header["id"]),
+            workspace=_optional(header.get("cwd")),
+            agent=AGENT,
+            parent=_optional(header.get("parentSession")),
+            subagent=header.get("origin") == "subagent",
+        )
+        for event in events:
+            _apply(transcript, event, dsh_home)
+            if ends_seed(event) or event["seq"] < header.get("seedLength", 0):
+                transcript.messages.clear()
+                transcript.attachments.clear()
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
+        raise UnreadableArchive(f"damaged: a record has an unexpected shape ({error!r})") from error
+    return transcript
+
+
+def ends_seed(event: Event) -> bool:
+    """A resume logs the same event, without `inherited`."""
+    return bool(event["type"] == "session/end-seed" and event["data"].get("inherited"))
+
+
+def _apply(transcript: Transcript, event: Event, dsh_home: Path) -> None:
+    data = event.get("data", {})
+    match event["type"]:
+        # DSH and its plugins also speak in the user's role, under an open set of other kinds.
+        case "user/message" if data["source"]["kind"] == "user":
+            transcript.messages += _said(data, "user", int(event["time"]))
+            transcript.attachments += _attached(data, int(event["time"]), dsh_home)
+        case "assistant/message":
+            transcript.messages += _said(data["message"], "assistant", int(event["time"]))
+        case "tool/result":
+            transcript.attachments += _attached(data["message"], int(event["time"]), dsh_home)
+        case "session/title":
+            transcript.title = _text(data["title"])
+        case "compaction/summary":
+            transcript.compacted_at = int(event["time"])
+
+
+def _said(message: Event, role: str, time: int) -> Iterator[Said]:
+    text = _text("".join(block["text"] for block in message["content"] if block["type"] == "text"))
+    if text.strip():
+        zone = _optional(message.get("source", {}).get("clientTimeZone"))
+        yield Said(key=_text(message["id"]), role=role, text=text, time=time, zone=zone)
+
+
+def _attached(message: Event, time: int, dsh_home: Path) -> Iterator[Attached]:
+    for outer in message["content"]:
+        # Up to version 3 a tool's output is one level down.
+        for block in outer["content"] if outer["type"] == "tool-result" else [outer]:
+            if block["type"] not in ("image", "file"):
+                continue
+            attachment = block["attachment"]
+            name = _optional(attachment.get("name"))
+            if not (found := _DIGEST.fullmatch(attachment["attachmentId"])):
+                continue
+            yield Attached(
+                key=_text(message["id"]),
+                kind=block["type"],
+                path=str(dsh_home / "attachments" / "v1" / _stored_at(block["type"], found[1], name)),
+                digest=found[1],
+                time=time,
+                name=name,
+                media_type=_optional(attachment.get("mediaType")),
+                size=int(attachment["bytes"]) if "bytes" in attachment else None,
+            )
+
+
+def _stored_at(kind: str, digest: str, name: str | None) -> Path:
+    if kind == "image":
+        return Path("objects", digest[:2], digest)
+    if name and name.strip(". ") and not re.search(r"[/\\:\0]", name):
+        return Path("files", digest[:2], digest, name)
+    # The same bytes, by a path that the name cannot steer.
+    return Path("file-objects", digest[:2], digest)
+
+
+def _text(value: str) -> str:
+    """JavaScript strings may hold half a surrogate pair, which no database accepts."""
+    return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _optional(value: str | None) -> str | None:
+    return _text(value) if value else None
