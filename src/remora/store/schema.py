@@ -2,6 +2,7 @@
 
 A table that belongs to a project has a `project_id` column, and ids that mean the same in any home.
 That is all that merging, exporting and purging a project need to know about it.
+A table marked `info={"local": True}` describes this machine, and is not exported.
 """
 
 from sqlalchemy import BigInteger, Integer, MetaData

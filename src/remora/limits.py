@@ -1,0 +1,9 @@
+"""Limits on input, set above what people really bring."""
+
+REQUEST_BYTES = 64 * 1024 * 1024
+MESSAGES_PER_CALL = 10_000
+MESSAGE_CHARS = 1_000_000
+FACT_CHARS = 8_000
+NAME_CHARS = 512
+PATH_CHARS = 4_096
+HITS = 200

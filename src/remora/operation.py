@@ -1,0 +1,133 @@
+"""An operation is declared once. HTTP, OpenAPI, the CLI and the agents' tools all come from the declaration."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar, get_type_hints
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+
+from remora import limits
+from remora.app import App
+from remora.errors import Forbidden, Invalid
+
+
+def _without_nul(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("must not contain a NUL character")
+    return text
+
+
+Name = Annotated[str, Field(min_length=1, max_length=limits.NAME_CHARS), AfterValidator(_without_nul)]
+LocalPath = Annotated[
+    str,
+    Field(min_length=1, max_length=limits.PATH_CHARS, json_schema_extra={"format": "path"}),
+    AfterValidator(_without_nul),
+]
+"""An absolute path. The CLI makes a relative one absolute."""
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)
+
+
+class Request(Model):
+    pass
+
+
+class Reply(Model):
+    def render(self) -> str:
+        """The reply as a person or a model reads it."""
+        return "\n".join(f"{name.replace('_', ' ')}: {value}" for name, value in self if value is not None) or "Done."
+
+
+class FromHost(Request):
+    """What a host adds to a call. The model never chooses these."""
+
+    workspace: LocalPath | None = Field(None, description="The folder whose project is meant.")
+    session: Name | None = Field(None, description="The conversation that is asking.")
+    agent: Name | None = Field(None, description="The assistant that is asking.")
+    zone: Name | None = Field(None, description="The asker's time zone, as a name or an offset.")
+
+
+class InProject(FromHost):
+    workspace: LocalPath = Field(description="The folder whose project is meant.")
+    project: Name | None = Field(None, description="A project's name, alias or id, in place of the folder's.")
+
+
+@dataclass(frozen=True)
+class Call:
+    app: App
+    by_agent: bool = False
+    """Decided by the token, never by the request."""
+
+    @property
+    def actor(self) -> str:
+        return "agent" if self.by_agent else "owner"
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    fields: tuple[str, ...]
+    """The request's fields that the model sees. An agent may send no others."""
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    summary: str
+    handler: Callable[[Call, Any], Reply]
+    request: type[Request]
+    reply: type[Reply]
+    command: str | None
+    arguments: tuple[str, ...]
+    tool: Tool | None
+    for_agents: bool
+
+    def run(self, call: Call, body: Mapping[str, Any]) -> Reply:
+        # Models often send null for what they mean to leave out.
+        given = {name: value for name, value in body.items() if value is not None}
+        if call.by_agent:
+            self._admit_agent(given)
+        try:
+            request = self.request.model_validate(given)
+        except ValidationError as error:
+            problems = (f"{'.'.join(map(str, each['loc'])) or 'request'}: {each['msg']}" for each in error.errors()[:5])
+            raise Invalid("; ".join(problems)) from None
+        return self.handler(call, request)
+
+    def _admit_agent(self, body: Mapping[str, Any]) -> None:
+        if not self.for_agents:
+            raise Forbidden(f"Only a person can call {self.name}.")
+        offered = self.tool.fields if self.tool else tuple(self.request.model_fields.keys() - {"project"})
+        if withheld := body.keys() - {*offered, *FromHost.model_fields}:
+            raise Forbidden(f"An agent cannot set {', '.join(sorted(withheld))}. It can set: {', '.join(offered)}.")
+
+
+OPERATIONS: dict[str, Operation] = {}
+
+Handler = TypeVar("Handler", bound=Callable[[Call, Any], Reply])
+
+
+def operation(
+    *, command: str | None = None, arguments: tuple[str, ...] = (), tool: Tool | None = None, hosts: bool = False
+) -> Callable[[Handler], Handler]:
+    """Declare `POST /v1/<function name>`, in a module whose name ends in `operations`.
+
+    `command` is its words in the CLI, where the fields in `arguments` are positional and the rest are options.
+    Only the owner's token reaches it, unless it is a `tool` or meant for `hosts`.
+    """
+
+    def declare(handler: Handler) -> Handler:
+        hints = get_type_hints(handler)
+        name = handler.__name__.rstrip("_")
+        summary = inspect.cleandoc(handler.__doc__ or "")
+        for_agents = hosts or tool is not None
+        OPERATIONS[name] = Operation(
+            name, summary, handler, hints["request"], hints["return"], command, arguments, tool, for_agents
+        )
+        return handler
+
+    return declare

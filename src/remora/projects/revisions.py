@@ -1,0 +1,21 @@
+"""A counter for each project, raised by every write that an index must follow."""
+
+from sqlalchemy import Connection, bindparam, select
+
+from remora.projects.tables import revisions
+from remora.store.database import upsert
+
+_CURRENT = select(revisions.c.revision).where(revisions.c.project == bindparam("project"))
+_RAISE = (
+    upsert(revisions)
+    .on_conflict_do_update([revisions.c.project], set_={"revision": revisions.c.revision + 1})
+    .returning(revisions.c.revision)
+)
+
+
+def current_revision(connection: Connection, project: str) -> int:
+    return connection.scalar(_CURRENT, {"project": project}) or 0
+
+
+def raise_revision(connection: Connection, project: str) -> int:
+    return int(connection.execute(_RAISE, {"project": project, "revision": 1}).scalar_one())
