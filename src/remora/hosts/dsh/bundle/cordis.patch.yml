@@ -1,0 +1,2 @@
+- insert:
+    - { id: remora, name: dsh-remora }

@@ -1,0 +1,73 @@
+// The three things put in front of the model: fixed guidance, the brief, and recall after a user's message.
+import { randomUUID } from 'node:crypto'
+import { textOf } from './conversations.js'
+import { unless, within } from './service.js'
+
+const DEFAULT_DEADLINE_MS = 2000
+const LONGEST_DEADLINE_MS = 3000
+// The service must finish early enough for its reply to arrive.
+const REPLY_MS = 100
+
+export function injectMemory(ctx, memory) {
+  const { service, conversations } = memory
+  let guidance
+  // Read once: a section that changes costs the provider's prompt cache.
+  const section = () => (guidance ??= service.catalog?.guidance) ?? ''
+  ctx.systemPrompt.section({ name: 'plugin:remora', order: 210, interpolate: false, text: section })
+  ctx.systemPrompt.context({
+    name: 'plugin:remora',
+    order: 300,
+    interpolate: false,
+    // Keeps notes and rules in the `minimal` preset, which drops other contexts.
+    required: true,
+    // DSH reads this again after `agent/pre-step`, so a brief fetched there is in the same request.
+    text: ({ agent } = {}) => (agent?.session?.header ? conversations.of(agent.session).brief : ''),
+  })
+
+  ctx.on('agent/pre-step', async (step, next) => {
+    // DSH's own listeners go first, as one of them may compact the conversation.
+    const decision = await next()
+    try {
+      if (decision.kind !== 'enter' || step.agent.session.header.origin === 'subagent') return decision
+      const text = await prepare(memory, step, decision.messages.filter(message => message.source.kind === 'user'))
+      if (!text) return decision
+      const source = { kind: 'plugin:dsh-remora', form: 'recall' }
+      const note = { id: randomUUID(), role: 'user', content: [{ type: 'text', text }], source }
+      return { ...decision, messages: [...decision.messages, note] }
+    } catch (error) {
+      service.reportOutage(error)
+      return decision
+    }
+  })
+}
+
+/** Refreshes the brief once a turn and returns what to recall for `said`, all within one deadline. */
+async function prepare({ service, outbox, conversations }, { agent, turn, signal: stopped }, said) {
+  const conversation = conversations.of(agent.session)
+  conversation.zone = said.at(-1)?.source.clientTimeZone ?? conversation.zone
+  const query = said.map(textOf).join('\n').trim()
+  const newTurn = conversation.briefedTurn !== turn
+  if (!conversation.workspace || !(query || newTurn)) return ''
+  conversation.briefedTurn = turn
+
+  const allowed = Math.min(service.catalog?.recall_deadline_ms ?? DEFAULT_DEADLINE_MS, LONGEST_DEADLINE_MS)
+  const deadline = Date.now() + allowed
+  const signal = AbortSignal.any([stopped, AbortSignal.timeout(allowed)])
+  const ask = async (operation, fields) => {
+    const { text } = await service.call(operation, () => ({ ...fields?.(), ...conversation.identity }), signal)
+    if (typeof text !== 'string') throw new Error(`${operation} returned no text`)
+    return text
+  }
+
+  // Recall depends on the service knowing of a compaction, but a backlog must not use up the whole deadline.
+  await within(allowed / 2, unless(signal, outbox.flush()).catch(() => {}))
+  const remaining = () => Math.max(deadline - Date.now() - REPLY_MS, 1)
+  const outcomes = await Promise.allSettled([
+    query && ask('recall', () => ({ query, previous: conversation.previous, deadline_ms: remaining() })),
+    newTurn && ask('brief').then(text => (conversation.brief = text)),
+  ])
+  const failure = outcomes.find(outcome => outcome.status === 'rejected')
+  if (!failure) service.reportRecovery()
+  else if (!stopped.aborted) service.reportOutage(failure.reason)
+  return outcomes[0].value
+}

@@ -1,0 +1,95 @@
+// Session events on their way to the service, in order. Whatever is dropped here, the service finds in DSH's archive.
+import { Refusal } from './service.js'
+
+const QUEUE_CHARACTERS = 8_000_000
+const BATCH_CHARACTERS = 500_000
+const TIMEOUT_MS = 15_000
+const LONGEST_PAUSE_MS = 60_000
+
+const blocksOf = (message, ...types) => message.content.filter(block => types.includes(block.type))
+
+/** The part of an event's data that the service reads. Reasoning and tool output never leave DSH. */
+function essence({ type, data }) {
+  switch (type) {
+    case 'user/message':
+      return data.source.kind === 'user' && data
+    case 'assistant/message':
+    case 'tool/result': {
+      const content = type === 'tool/result' ? blocksOf(data.message, 'image', 'file') : blocksOf(data.message, 'text')
+      return content.length > 0 && { message: { id: data.message.id, content } }
+    }
+    case 'session/title':
+      return { title: data.title }
+    case 'compaction/summary':
+      return {}
+  }
+}
+
+export class Outbox {
+  #queue = []
+  #characters = 0
+  #greeted = false
+  #failures = 0
+  #sending
+  #retry
+
+  constructor(service, hello) {
+    this.service = service
+    this.hello = hello
+  }
+
+  add(header, event) {
+    const data = header.origin !== 'subagent' && essence(event)
+    if (!data) return
+    const size = JSON.stringify(data).length
+    this.#queue.push({ header, event: { type: event.type, seq: event.seq, time: event.time, data }, size })
+    this.#characters += size
+    while (this.#characters > QUEUE_CHARACTERS) this.#characters -= this.#queue.shift().size
+    this.flush()
+  }
+
+  /** Resolves once everything added so far is delivered, or an attempt has failed. Never rejects. */
+  flush() {
+    return (this.#sending ??= Promise.resolve().then(() => this.#drain()))
+  }
+
+  async #drain() {
+    clearTimeout(this.#retry)
+    try {
+      if (!this.#greeted) await this.#send('dsh_hello', this.hello)
+      this.#greeted = true
+      while (this.#queue.length) {
+        const batch = this.#nextBatch()
+        const events = batch.map(item => item.event)
+        await this.#send('dsh_events', { header: batch[0].header, events, dsh_home: this.hello.dsh_home })
+        while (batch.includes(this.#queue[0])) this.#characters -= this.#queue.shift().size
+      }
+      this.#failures = 0
+    } catch (error) {
+      this.service.reportOutage(error)
+      const pause = Math.min(1000 * 2 ** this.#failures++, LONGEST_PAUSE_MS)
+      if (!this.service.closed) this.#retry = setTimeout(() => this.flush(), pause).unref()
+    } finally {
+      this.#sending = undefined
+    }
+  }
+
+  #nextBatch() {
+    const [first] = this.#queue
+    let size = 0
+    const end = this.#queue.findIndex(
+      item => item !== first && (item.header.id !== first.header.id || (size += item.size) > BATCH_CHARACTERS),
+    )
+    return this.#queue.slice(0, end < 0 ? undefined : end)
+  }
+
+  async #send(operation, body) {
+    try {
+      await this.service.call(operation, body, AbortSignal.timeout(TIMEOUT_MS))
+    } catch (error) {
+      if (!(error instanceof Refusal && error.final)) throw error
+      // Sending it again would only hold up what follows.
+      this.service.reportOutage(error)
+    }
+  }
+}

@@ -1,0 +1,178 @@
+// Finding, starting and calling the Remora service.
+import { spawn } from 'node:child_process'
+import { existsSync, readFileSync } from 'node:fs'
+import { Agent, request } from 'node:http'
+import { homedir } from 'node:os'
+import { join, resolve } from 'node:path'
+import { text } from 'node:stream/consumers'
+import { fileURLToPath } from 'node:url'
+import { warn } from './wording.js'
+
+const START_TIMEOUT_MS = 60_000
+const LONGEST_PAUSE_MS = 300_000
+// An agent of our own takes no proxy from the environment.
+const direct = new Agent()
+
+export function readJson(path) {
+  try {
+    return JSON.parse(readFileSync(path, 'utf8'))
+  } catch {
+    return undefined
+  }
+}
+
+export function findHome(config) {
+  const installed = readJson(fileURLToPath(new URL('installed.json', import.meta.url)))
+  const home = config?.home || process.env.REMORA_HOME || installed?.home || '~/.remora'
+  return resolve(home.replace(/^~(?=$|[/\\])/, () => homedir()))
+}
+
+/** Waits for `work`, but no longer than `ms`. */
+export function within(ms, work) {
+  let timer
+  return Promise.race([work, new Promise(done => (timer = setTimeout(done, ms)))]).finally(() => clearTimeout(timer))
+}
+
+/** Waits for `work`, but rejects as soon as `signal` aborts. */
+export function unless(signal, work) {
+  return new Promise((done, fail) => {
+    const abort = () => fail(signal.reason)
+    if (signal.aborted) abort()
+    signal.addEventListener('abort', abort, { once: true })
+    work.then(done, fail).finally(() => signal.removeEventListener('abort', abort))
+  })
+}
+
+/** The service answered, with an error. */
+export class Refusal extends Error {
+  constructor(status, message) {
+    super(message ?? `HTTP ${status}`)
+    this.status = status
+  }
+
+  /** Whether the same request would be turned away again. */
+  get final() {
+    return this.status !== 401 && this.status !== 503
+  }
+}
+
+class NotRunning extends Error {}
+class NotInstalled extends Error {}
+
+export class Service {
+  onCatalog
+  closed = false
+  #pid
+  #starting
+  #startError
+  #attempts = 0
+  #nextStart = 0
+  #warned = false
+
+  constructor(home) {
+    this.home = home
+    this.#readCatalog()
+  }
+
+  /** Runs an operation, starting the service if need be. A function as `body` is called at the moment of sending. */
+  async call(operation, body, signal) {
+    try {
+      return await this.#post(operation, body, signal)
+    } catch (error) {
+      // Only a request that certainly did not run is sent again.
+      if (!(error instanceof NotRunning || error.code === 'ECONNREFUSED' || error.status === 401)) throw error
+      await unless(signal, this.#start())
+      return this.#post(operation, body, signal)
+    }
+  }
+
+  reportOutage(error) {
+    // A start still under way is no outage; whoever waits for it reports its failure.
+    if (this.#warned || this.#starting || this.closed) return
+    this.#warned = true
+    warn(error instanceof NotInstalled ? 'absent' : 'outage', describe(error))
+  }
+
+  reportRecovery() {
+    if (this.#warned) warn('recovered')
+    this.#warned = false
+  }
+
+  close() {
+    this.closed = true
+  }
+
+  #readCatalog() {
+    const known = this.catalog
+    this.catalog = readJson(join(this.home, 'catalog.json')) ?? known
+    if (this.catalog && !known && !this.closed) this.onCatalog?.()
+  }
+
+  async #post(operation, body, signal) {
+    const address = readJson(join(this.home, 'agent.json'))
+    // After a kill the file stays, and another program may have taken the port.
+    if (!address || !isAlive(address.pid)) throw new NotRunning('the service is not running')
+    const fields = typeof body === 'function' ? body() : body
+    const response = await new Promise((done, fail) => {
+      const headers = { authorization: `Bearer ${address.token}`, 'content-type': 'application/json' }
+      request(`${address.url}/v1/${operation}`, { method: 'POST', agent: direct, headers, signal }, done)
+        .on('error', fail)
+        .end(JSON.stringify(fields, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value)))
+    })
+    const reply = JSON.parse(await text(response))
+    if (response.statusCode >= 400) throw new Refusal(response.statusCode, reply.error?.message)
+    this.#attempts = 0
+    if (address.pid !== this.#pid) this.#readCatalog()
+    this.#pid = address.pid
+    return reply
+  }
+
+  #start() {
+    if (this.#starting) return this.#starting
+    // A DSH that outlives `remora uninstall` must not bring the service back.
+    if (this.closed || !existsSync(fileURLToPath(import.meta.url))) return Promise.reject(new NotInstalled('uninstalled'))
+    if (Date.now() < this.#nextStart) return Promise.reject(this.#startError ?? new Error('the service keeps stopping'))
+    this.#readCatalog()
+    this.#starting = launch(this.catalog?.command ?? ['remora'], this.home)
+      .then(() => (this.#startError = undefined), error => Promise.reject((this.#startError = error)))
+      .finally(() => {
+        this.#nextStart = Date.now() + Math.min(1000 * 2 ** this.#attempts++, LONGEST_PAUSE_MS)
+        this.#starting = undefined
+      })
+    return this.#starting
+  }
+}
+
+export function describe(error) {
+  return ['AbortError', 'TimeoutError'].includes(error.name) ? 'no answer in time' : error.message || error.name
+}
+
+function isAlive(pid) {
+  try {
+    return process.kill(pid, 0)
+  } catch (error) {
+    return error.code === 'EPERM'
+  }
+}
+
+function launch([program, ...args], home) {
+  return new Promise((done, fail) => {
+    const timer = setTimeout(() => fail(new Error('"remora start" did not finish')), START_TIMEOUT_MS).unref()
+    spawn(program, [...args, 'start'], {
+      // Not DSH's own folder, where a project's files could stand in for the program.
+      cwd: existsSync(home) ? home : homedir(),
+      env: { ...process.env, REMORA_HOME: home },
+      stdio: 'ignore',
+      windowsHide: true,
+      // On Windows a detached child's children would open a console window.
+      detached: process.platform !== 'win32',
+    })
+      .on('error', error => fail(error.code === 'ENOENT' ? new NotInstalled(`${program} was not found`) : error))
+      .on('exit', status => {
+        clearTimeout(timer)
+        if (status === 0) done()
+        else fail(new Error(`"remora start" failed with status ${status}`))
+      })
+      .unref()
+  })
+}
