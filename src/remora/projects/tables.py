@@ -62,3 +62,24 @@ exclusions = Table(
     Column("time", BigInteger, nullable=False),
     sqlite_with_rowid=False,
 )
+
+# What is hidden, and the id of the thing whose forgetting hid it.
+forgettings = Table(
+    "forgettings",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("ref", String, primary_key=True),
+    Column("cause", String, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Index("forgettings_by_cause", "cause"),
+)
+
+# `citer` rests on `ref`. The row is kept in the project of `ref`.
+evidence = Table(
+    "evidence",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("ref", String, primary_key=True),
+    Column("citer", String, primary_key=True),
+    Index("evidence_by_citer", "citer"),
+)

@@ -1,0 +1,30 @@
+"""Text-free markers for what must never come in, or come back."""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, bindparam, select
+
+from remora import clock
+from remora.projects.tables import exclusions
+from remora.store.database import batches, upsert
+
+WHOLE_PROJECT = "*"
+
+_AMONG = select(exclusions.c.ref, exclusions.c.time).where(
+    exclusions.c.project_id == bindparam("project"), exclusions.c.ref.in_(bindparam("refs", expanding=True))
+)
+
+
+def exclude(connection: Connection, project: str, refs: Iterable[str]) -> None:
+    now = clock.now()
+    if rows := [{"project_id": project, "ref": ref, "time": now} for ref in refs]:
+        connection.execute(upsert(exclusions).on_conflict_do_update(list(exclusions.primary_key), set_={"time": now}), rows)
+
+
+def excluded(connection: Connection, project: str, refs: Iterable[str]) -> dict[str, int]:
+    """Those of `refs` that are marked, with the time of the marker."""
+    return {
+        row.ref: row.time
+        for batch in batches(refs)
+        for row in connection.execute(_AMONG, {"project": project, "refs": batch})
+    }

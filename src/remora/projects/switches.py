@@ -1,0 +1,107 @@
+"""Whether capture and recall are on.
+
+A conversation's switch beats its project's, which beats the default. The settings can turn either off everywhere.
+"""
+
+from collections import defaultdict
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, select
+
+from remora import clock
+from remora.app import App
+from remora.errors import Refused
+from remora.operation import Call
+from remora.projects.finding import USER_WIDE
+from remora.projects.tables import switches
+from remora.settings import Settings
+from remora.store.database import put
+
+Feature = Literal["capture", "recall"]
+
+# The history of the two settings that govern capture is kept as switches of the user-wide scope.
+_EVERYWHERE, _DEFAULT = "capture everywhere", "capture by default"
+
+_FLIPS = (
+    select(switches)
+    .where(
+        switches.c.project_id.in_([bindparam("project"), USER_WIDE]),
+        switches.c.session.in_(["", bindparam("session"), bindparam("parent")]),
+    )
+    .order_by(switches.c.time.desc())
+)
+
+
+class Switches:
+    def __init__(
+        self,
+        connection: Connection,
+        settings: Settings,
+        project: str | None,
+        session: str | None = None,
+        parent: str | None = None,
+    ) -> None:
+        """A fork follows its `parent` until it is switched itself."""
+        self._settings = settings
+        self._levels = [(project, name) for name in (session, parent) if name] + [(project, "")]
+        self._flips: dict[tuple[str | None, str, str], list[tuple[int, bool]]] = defaultdict(list)
+        for flip in connection.execute(_FLIPS, {"project": project, "session": session, "parent": parent}):
+            self._flips[flip.project_id, flip.session, flip.feature].append((flip.time, flip.enabled))
+
+    def on(self, feature: Feature) -> bool:
+        chosen = self._chosen(feature, None)
+        return bool(getattr(self._settings, feature)) and (not self._settings.opt_in_only if chosen is None else chosen)
+
+    def captured_at(self, time: int) -> bool:
+        if not self._flips:
+            return True
+        if self.setting_at(_EVERYWHERE, time) is False:
+            return False
+        chosen = self._chosen("capture", time)
+        return self.setting_at(_DEFAULT, time) is not False if chosen is None else chosen
+
+    def setting_at(self, name: str, time: int | None) -> bool | None:
+        return self._value((USER_WIDE, "", name), time)
+
+    def _chosen(self, feature: Feature, time: int | None) -> bool | None:
+        values = (self._value((*level, feature), time) for level in self._levels)
+        return next((value for value in values if value is not None), None)
+
+    def _value(self, switch: tuple[str | None, str, str], time: int | None) -> bool | None:
+        return next((enabled for since, enabled in self._flips.get(switch, ()) if time is None or since <= time), None)
+
+
+def flip(connection: Connection, project: str, session: str, feature: str, enabled: bool, time: int) -> None:
+    put(connection, switches, project_id=project, session=session, feature=feature, time=time, enabled=enabled)
+
+
+def require_on(call: Call, feature: Feature, project: str | None, session: str | None) -> None:
+    """An agent's tools obey the switches; a person's own commands do not."""
+    if call.by_agent:
+        with call.app.db.read() as connection:
+            if not Switches(connection, call.app.settings, project, session).on(feature):
+                raise Refused(f"The user has switched memory {feature} off here.", code="switched_off")
+
+
+class SettingsHistory:
+    """Records when the settings turned capture off or on."""
+
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._noted: Settings | None = None
+
+    def note(self) -> None:
+        settings = self._app.settings
+        if settings is self._noted:
+            return
+        config = self._app.home.config
+        with self._app.db.write() as connection:
+            before = Switches(connection, settings, None)
+            last = connection.scalar(select(switches.c.time).where(switches.c.project_id == USER_WIDE).order_by(switches.c.time.desc()))
+            # An edit counts from when it was saved, which may be long before the service sees it.
+            saved = config.stat().st_mtime_ns // 1_000_000 if config.exists() else None
+            time = min(saved, clock.now()) if saved is not None and saved > (last or 0) else clock.now()
+            for name, enabled in ((_EVERYWHERE, settings.capture), (_DEFAULT, not settings.opt_in_only)):
+                if enabled != (before.setting_at(name, None) is not False):
+                    flip(connection, USER_WIDE, "", name, enabled, time)
+        self._noted = settings

@@ -1,0 +1,85 @@
+"""Whatever has an id can be read, forgotten and purged in the same way. Each package registers its kinds here."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from pydantic import Field
+from sqlalchemy import Connection, Row, Table, select
+
+from remora.errors import Conflict, NotFound
+from remora.operation import Call, InProject, Name, Reply
+from remora.projects.finding import USER_WIDE
+from remora.projects.tables import evidence
+from remora.store.database import batches, insert_missing
+
+_SHORTEST_PREFIX = 4
+
+
+class Ref(NamedTuple):
+    project: str
+    id: str
+
+
+class ReadRequest(InProject):
+    id: Name = Field(description="Any id, or its beginning.")
+    offset: int = Field(0, ge=0, le=2**31, description="Where to go on, from the previous reply.")
+    all_projects: bool = Field(False, description="Look in every project.")
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    table: Table
+    """Keyed by `project_id` and `id`, with a `hidden` column. An `archived` column says how its passages return."""
+    show: Callable[[Call, Connection, Row[Any], ReadRequest], Reply]
+    parts: Callable[[Connection, Row[Any]], Iterable[Ref]] = lambda *_: ()
+    """What belongs to it, and goes when it goes."""
+    statement: Callable[[Row[Any]], str | None] = lambda _: None
+    """Its words, if other texts that repeat them must go as well."""
+    from_user: Callable[[Row[Any]], bool] = lambda _: True
+    """If so, an agent may forget it only at the user's word."""
+
+
+KINDS: dict[str, Kind] = {}
+
+
+def register(kind: Kind) -> None:
+    KINDS[kind.name] = kind
+
+
+def locate(connection: Connection, projects: Sequence[str], id_: str, *, hidden: bool = False) -> tuple[Kind, Row[Any]]:
+    """The thing with this id, or the only one whose id begins so. `hidden` admits forgotten things too."""
+    for exact in (True, False) if len(id_) >= _SHORTEST_PREFIX else (True,):
+        found = []
+        for kind in KINDS.values():
+            table = kind.table
+            matches = table.c.id == id_ if exact else table.c.id.between(id_, id_ + "\U0010ffff")
+            query = select(table).where(table.c.project_id.in_(projects), matches).limit(5)
+            found += [(kind, row) for row in connection.execute(query if hidden else query.where(~table.c.hidden))]
+        if exact and found:
+            return min(found, key=lambda each: projects.index(each[1].project_id))
+        if len(found) > 1:
+            raise Conflict(f"Several ids begin with {id_!r}: {', '.join(row.id for _, row in found[:5])}.")
+        if found:
+            return found[0]
+    raise NotFound(f"Nothing here has the id {id_!r}.")
+
+
+def cite(connection: Connection, citer: str, refs: Iterable[Ref]) -> None:
+    insert_missing(connection, evidence, [{"project_id": ref.project, "ref": ref.id, "citer": citer} for ref in refs])
+
+
+def evidence_of(connection: Connection, thing: Ref) -> list[Ref]:
+    query = select(evidence.c.project_id, evidence.c.ref).where(evidence.c.citer == thing.id)
+    # Only what is user-wide rests on other projects.
+    return [Ref(*row) for row in connection.execute(query) if thing.project in (row.project_id, USER_WIDE) or row.project_id == USER_WIDE]
+
+
+def citers_of(connection: Connection, project: str, refs: Iterable[str]) -> list[tuple[str, str]]:
+    """Pairs of a cited id and the id of something that rests on it."""
+    return [
+        (row.ref, row.citer)
+        for batch in batches(refs)
+        for row in connection.execute(select(evidence).where(evidence.c.project_id == project, evidence.c.ref.in_(batch)))
+    ]

@@ -1,0 +1,32 @@
+"""Times in requests and replies."""
+
+from datetime import UTC, datetime, tzinfo
+
+from remora import clock
+from remora.errors import Invalid
+from remora.operation import FromHost
+from remora.search.dates import parse_moment, zone_of
+
+_YEARS = range(1000, 9000)
+
+
+def now_for(request: FromHost) -> datetime:
+    return clock.to_datetime(clock.now(), zone_of(request.zone))
+
+
+def read_moment(field: str, text: str, now: datetime, *, end: bool = False) -> datetime:
+    try:
+        moment = parse_moment(text, now, end=end)
+    except Invalid as error:
+        raise Invalid(f"{field}: {error}") from None
+    if moment.year not in _YEARS:
+        raise Invalid(f"{field}: the year {moment.year} is out of range.")
+    return moment
+
+
+def read_millis(field: str, text: str | None, now: datetime, *, end: bool = False) -> int | None:
+    return None if text is None else clock.to_millis(read_moment(field, text, now, end=end))
+
+
+def day(millis: int, zone: tzinfo = UTC) -> str:
+    return clock.to_datetime(millis, zone).date().isoformat()
