@@ -1,0 +1,1 @@
+"""Remora in DeepSeek Harness: the bundle, its installer and the operations that it calls."""
