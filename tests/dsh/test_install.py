@@ -81,7 +81,9 @@ def test_installing_twice_and_uninstalling_leaves_the_rest_as_it_was(host, memor
     assert host.uninstall() == []
 
 
-@pytest.mark.parametrize("text", ['{"dsh": ', "", "[]", '{"dsh": {"profile": {"bundles": "x"}}}', "[" * 100_000], ids=len)
+@pytest.mark.parametrize(
+    "text", ['{"dsh": ', "", "[]", '{"dsh": {"profile": {"bundles": "x"}}}', "[" * 100_000], ids=len
+)
 def test_a_manifest_that_does_not_parse_is_reported_and_left_alone(host, memory_home, text):
     write_profile(host, "web", text)
     before = contents(manifest_of(host).parent)
