@@ -154,8 +154,7 @@ class Chat:
     def say(self, text, *steps):
         """One turn, which must complete. `steps` are the model's, as in `ScriptedModel`."""
         model = self.dsh.machine.model
-        if steps:
-            model.script[text] = steps
+        model.script[text] = steps
         first = len(model.requests)
         result = self.dsh.sdk.run(text, session_id=self.id)
         assert result.finish_reason == "completed", result.events[-1]

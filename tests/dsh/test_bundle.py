@@ -170,7 +170,7 @@ def test_a_wrong_answer_costs_one_warning_and_no_turn(chat, stub, reply):
 
 def test_an_answer_after_the_deadline_is_not_waited_for(chat, stub):
     turn_over = threading.Event()
-    stub.replies = dict.fromkeys(("recall", "brief", "dsh_events"), lambda: {"text": str(turn_over.wait(30))})
+    stub.replies = dict.fromkeys(("recall", "brief", "dsh_events"), lambda: {"text": str(turn_over.wait(8))})
     turn = chat.say("hello")
     turn_over.set()
     assert turn.recalled == []

@@ -1,7 +1,7 @@
 // The three things put in front of the model: fixed guidance, the brief, and recall after a user's message.
 import { randomUUID } from 'node:crypto'
 import { textOf } from './conversations.js'
-import { unless, within } from './service.js'
+import { within } from './service.js'
 
 const DEFAULT_DEADLINE_MS = 2000
 const LONGEST_DEADLINE_MS = 3000
@@ -52,7 +52,10 @@ async function prepare({ service, outbox, conversations }, { agent, turn, signal
 
   const allowed = Math.min(service.catalog?.recall_deadline_ms ?? DEFAULT_DEADLINE_MS, LONGEST_DEADLINE_MS)
   const deadline = Date.now() + allowed
-  const signal = AbortSignal.any([stopped, AbortSignal.timeout(allowed)])
+  // Not AbortSignal.timeout: inside AbortSignal.any, some versions of Node collect it before it fires.
+  const expiry = new AbortController()
+  setTimeout(() => expiry.abort(), allowed).unref()
+  const signal = AbortSignal.any([stopped, expiry.signal])
   const ask = async (operation, fields) => {
     const { text } = await service.call(operation, () => ({ ...fields?.(), ...conversation.identity }), signal)
     if (typeof text !== 'string') throw new Error(`${operation} returned no text`)
@@ -60,7 +63,7 @@ async function prepare({ service, outbox, conversations }, { agent, turn, signal
   }
 
   // Recall depends on the service knowing of a compaction, but a backlog must not use up the whole deadline.
-  await within(allowed / 2, unless(signal, outbox.flush()).catch(() => {}))
+  await within(allowed / 2, outbox.flush(), signal)
   const remaining = () => Math.max(deadline - Date.now() - REPLY_MS, 1)
   const outcomes = await Promise.allSettled([
     query && ask('recall', () => ({ query, previous: conversation.previous, deadline_ms: remaining() })),

@@ -48,7 +48,7 @@ export class Outbox {
     this.flush()
   }
 
-  /** Resolves once everything added so far is delivered, or an attempt has failed. Never rejects. */
+  /** Resolves to true once everything added so far is delivered, or to false when an attempt fails. */
   flush() {
     return (this.#sending ??= Promise.resolve().then(() => this.#drain()))
   }
@@ -65,10 +65,12 @@ export class Outbox {
         while (batch.includes(this.#queue[0])) this.#characters -= this.#queue.shift().size
       }
       this.#failures = 0
+      return true
     } catch (error) {
       this.service.reportOutage(error)
       const pause = Math.min(1000 * 2 ** this.#failures++, LONGEST_PAUSE_MS)
       if (!this.service.closed) this.#retry = setTimeout(() => this.flush(), pause).unref()
+      return false
     } finally {
       this.#sending = undefined
     }

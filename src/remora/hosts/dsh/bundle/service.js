@@ -27,19 +27,17 @@ export function findHome(config) {
   return resolve(home.replace(/^~(?=$|[/\\])/, () => homedir()))
 }
 
-/** Waits for `work`, but no longer than `ms`. */
-export function within(ms, work) {
-  let timer
-  return Promise.race([work, new Promise(done => (timer = setTimeout(done, ms)))]).finally(() => clearTimeout(timer))
-}
-
-/** Waits for `work`, but rejects as soon as `signal` aborts. */
-export function unless(signal, work) {
+/** What `work` gives, or nothing once `ms` have passed or `signal` has aborted. */
+export function within(ms, work, signal) {
+  let stop, timer
   return new Promise((done, fail) => {
-    const abort = () => fail(signal.reason)
-    if (signal.aborted) abort()
-    signal.addEventListener('abort', abort, { once: true })
-    work.then(done, fail).finally(() => signal.removeEventListener('abort', abort))
+    stop = () => done()
+    timer = setTimeout(stop, signal?.aborted ? 0 : ms)
+    signal?.addEventListener('abort', stop)
+    work.then(done, fail)
+  }).finally(() => {
+    clearTimeout(timer)
+    signal?.removeEventListener('abort', stop)
   })
 }
 
@@ -81,7 +79,8 @@ export class Service {
     } catch (error) {
       // Only a request that certainly did not run is sent again.
       if (!(error instanceof NotRunning || error.code === 'ECONNREFUSED' || error.status === 401)) throw error
-      await unless(signal, this.#start())
+      await within(START_TIMEOUT_MS, this.#start(), signal)
+      signal.throwIfAborted()
       return this.#post(operation, body, signal)
     }
   }

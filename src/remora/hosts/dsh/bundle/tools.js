@@ -1,7 +1,8 @@
 // The service's agent tools, as DSH tools.
-import { Refusal, describe, unless } from './service.js'
+import { Refusal, describe, within } from './service.js'
 
 const TIMEOUT_MS = 60_000
+const DELIVERY_MS = 10_000
 const OUTPUT = {
   schema: {
     type: 'object',
@@ -30,7 +31,7 @@ async function relay({ service, outbox, conversations }, operation, args, { agen
   const { identity } = conversations.of(agent.session)
   try {
     // The service checks an agent's write against the user's own words, so those must arrive first.
-    await unless(signal, outbox.flush())
+    if (!(await within(DELIVERY_MS, outbox.flush(), signal))) throw new Error('the service does not answer')
     return await service.call(`${operation}?rendered=1`, { ...args, ...identity }, signal)
   } catch (error) {
     if (error instanceof Refusal && error.final) throw error
