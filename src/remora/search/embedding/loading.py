@@ -11,9 +11,8 @@ from pathlib import Path
 from remora.errors import Invalid, Unavailable
 from remora.search.embedding.model import Model
 
-DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 # Raise it when the converted files change, so that old ones are made again.
-FORMAT = 1
+FORMAT = 2
 WEIGHT_FILES = ("model.safetensors", "onnx/model.onnx")
 
 Progress = Callable[[str], None]

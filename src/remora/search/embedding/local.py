@@ -13,15 +13,19 @@ import psutil
 
 from remora.search.embedding.model import Vectors, normalize
 
+# Official builds report to Microsoft unless this is set before the import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+import onnxruntime
+
 MAX_TOKENS = 256
 # Text past this could not reach the model, so it is not even tokenised.
 MAX_CHARACTERS = MAX_TOKENS * 16
 # Larger batches are no faster, and would keep the cores from a query for longer.
 BATCH_TOKENS = 256
 MAX_THREADS = 4
-# Background work pauses until no query has come for QUIET_SECONDS, but a stream of them cannot stop it for good.
+# A query cuts the running batch short. It is run again after a quiet spell, or regardless after the longest pause.
 QUIET_SECONDS = 0.03
-MAX_PAUSE_SECONDS = 0.5
+MAX_PAUSE_SECONDS = 1.0
 
 Tokenize = Callable[[str, int], list[int]]
 
@@ -39,9 +43,11 @@ class LocalModel:
         self._tokenize = _tokenizer(folder)
         self._session = _session(folder / "encoder.onnx")
         self._quiet_at = 0.0
+        self._background = _run_options()
 
     def encode_query(self, text: str) -> Vectors:
         self._quiet_at = time.monotonic() + MAX_PAUSE_SECONDS
+        self._background.terminate = True
         try:
             vector: Vectors = self._run([self._token_ids(self._description["query_prefix"] + text)])[0]
             return vector
@@ -52,20 +58,28 @@ class LocalModel:
         rows = [self._token_ids(self._description["passage_prefix"] + text) for text in texts]
         vectors = np.empty((len(rows), self.dimensions), np.float32)
         for batch in _batches(rows):
-            self._give_way()
-            vectors[batch] = self._run([rows[index] for index in batch])
+            vectors[batch] = self._run_between_queries([rows[index] for index in batch])
         return vectors
 
-    def _give_way(self) -> None:
+    def _run_between_queries(self, rows: list[list[int]]) -> Vectors:
         limit = time.monotonic() + MAX_PAUSE_SECONDS
-        while time.monotonic() < min(self._quiet_at, limit):
-            time.sleep(QUIET_SECONDS / 2)
+        while time.monotonic() < limit:
+            options = self._background = _run_options()
+            if time.monotonic() < self._quiet_at:
+                time.sleep(QUIET_SECONDS)
+                continue
+            try:
+                return self._run(rows, options)
+            except Exception:
+                if not options.terminate:
+                    raise
+        return self._run(rows)
 
     def _token_ids(self, text: str) -> list[int]:
         # Both tokenizers refuse half a surrogate pair, which JSON can carry.
         return self._tokenize(text[:MAX_CHARACTERS].encode(errors="replace").decode(), self.max_tokens)
 
-    def _run(self, rows: list[list[int]]) -> Vectors:
+    def _run(self, rows: list[list[int]], options: Any = None) -> Vectors:
         lengths = np.array([len(row) for row in rows], np.int32)
         width = int(lengths.max())
         entries = self._table[np.array([row + row[-1:] * (width - len(row)) for row in rows])]
@@ -73,7 +87,7 @@ class LocalModel:
             # The system maps far more of the table than the rows that were read.
             self._mapping.madvise(mmap.MADV_DONTNEED)
         tokens = entries["values"] * entries["scale"] + self._positions[:width]
-        states = self._session.run(None, {"tokens": tokens, "lengths": lengths})[0]
+        states = self._session.run(None, {"tokens": tokens, "lengths": lengths}, options)[0]
         if self._description["first_token_only"]:
             return normalize(states[:, 0])
         return normalize(np.stack([state[:length].sum(axis=0) for state, length in zip(states, lengths, strict=True)]))
@@ -108,14 +122,17 @@ def _tokenizer(folder: Path) -> Tokenize:
     return lambda text, limit: [0, *(piece + 1 if piece else 3 for piece in pieces.encode(text)[: limit - 2]), 2]
 
 
-def _session(file: Path) -> Any:
-    # Official builds report to Microsoft unless this is set before the import.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+def _run_options() -> Any:
+    options = onnxruntime.RunOptions()
+    # Being cut short would be logged as an error.
+    options.log_severity_level = 4
+    return options
 
+
+def _session(file: Path) -> Any:
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
+    options.log_severity_level = 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = min(MAX_THREADS, psutil.cpu_count() or 1)
     # A plan is kept for every shape of input, which only grows with texts of every length.

@@ -21,7 +21,10 @@ class Model(Protocol):
         """One unit vector, of shape (dimensions,). An endpoint that is slow or down raises Unavailable."""
 
     def encode(self, texts: Sequence[str]) -> Vectors:
-        """A row of unit length for each passage. This is background work, and gives way to queries."""
+        """A unit row for each passage, or zeros for one that an endpoint refuses to read.
+
+        This is background work, and gives way to queries.
+        """
 
 
 def normalize(vectors: Vectors) -> Vectors:

@@ -13,7 +13,8 @@ import psutil
 from filelock import FileLock
 from huggingface_hub import HfApi, hf_hub_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
-from huggingface_hub.utils import tqdm, validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils.tqdm import tqdm
 
 from remora.errors import Invalid, RemoraError, Unavailable
 from remora.search.embedding.loading import WEIGHT_FILES, NotDownloaded, cache_folder
@@ -33,7 +34,8 @@ def report(message: str, code: str = "progress") -> None:
 
 class DownloadProgress(tqdm):
     def __init__(self, *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | {"disable": False, "file": io.StringIO(), "mininterval": 0.5})
+        options |= {"disable": False, "file": io.StringIO(), "mininterval": 0.5}
+        super().__init__(*args, **options)  # type: ignore[no-untyped-call]
 
     def display(self, *_: Any, **__: Any) -> None:
         if self.total and self.total > 1e6:
@@ -50,7 +52,6 @@ def downloaded(name: str) -> Path | None:
 
 
 def fetch(name: str, mirror: str | None) -> Path:
-    report("Downloading the embedding model")
     # The user's hub token is never sent, since a mirror is somebody else's server.
     offered = HfApi(endpoint=mirror, token=False).list_repo_files(name)
     weights = [file for file in WEIGHT_FILES if file in offered][:1]

@@ -1,0 +1,70 @@
+"""Which passages still need a vector. The database is scanned once; after that only its changes are read."""
+
+import threading
+import time
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, bindparam, select
+
+from remora.projects.revisions import current_revision
+from remora.search.embedding.queries import LACKS_VECTOR, all_projects
+from remora.search.tables import passages
+from remora.store.database import Database
+
+# So many new passages at once mean an import, which probably has more to come.
+IMPORT_PASSAGES = 200
+
+_CHANGED = select(passages.c.id, passages.c.time, LACKS_VECTOR).where(
+    passages.c.project_id == bindparam("project"), passages.c.revision > bindparam("since")
+)
+
+
+@dataclass
+class _Waiting:
+    revision: int = -1
+    # Rows of (id, time), oldest first.
+    rows: NDArray[np.int64] = field(default_factory=lambda: np.empty((0, 2), np.int64))
+
+
+class Backlog:
+    def __init__(self, db: Database, model: str) -> None:
+        self.model = model
+        self.imported_at = float("-inf")
+        self._db = db
+        self._projects: dict[str, _Waiting] = {}
+        self._lock = threading.Lock()
+
+    def count(self) -> int:
+        with self._lock, self._db.read() as connection:
+            return sum(len(self._catch_up(connection, project).rows) for project in all_projects(connection))
+
+    def newest(self, project: str, limit: int) -> list[int]:
+        with self._lock, self._db.read() as connection:
+            ids: list[int] = self._catch_up(connection, project).rows[::-1][:limit, 0].tolist()
+        return ids
+
+    def remove(self, project: str, ids: list[int]) -> None:
+        with self._lock:
+            waiting = self._projects[project]
+            waiting.rows = waiting.rows[~np.isin(waiting.rows[:, 0], ids)]
+
+    def _catch_up(self, connection: Connection, project: str) -> _Waiting:
+        revision = current_revision(connection, project)
+        waiting = self._projects.get(project)
+        if waiting is None or revision < waiting.revision:
+            waiting = self._projects[project] = _Waiting()
+        if revision > waiting.revision:
+            query = _CHANGED if len(waiting.rows) else _CHANGED.where(LACKS_VECTOR)
+            found = connection.execute(query, {"project": project, "since": waiting.revision, "model": self.model})
+            changed = np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 3)
+            if len(changed):
+                unchanged = waiting.rows[~np.isin(waiting.rows[:, 0], changed[:, 0])]
+                rows = np.concatenate([unchanged, changed[changed[:, 2] == 1, :2]])
+                waiting.rows = rows[np.argsort(rows[:, 1], kind="stable")]
+            if len(changed) >= IMPORT_PASSAGES:
+                self.imported_at = time.monotonic()
+            waiting.revision = revision
+        return waiting
