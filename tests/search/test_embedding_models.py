@@ -50,7 +50,9 @@ def mirror(folder):
         def do_HEAD(self):
             server.authorizations.add(self.headers["Authorization"])
             listing = [{"type": "file", "path": file.name, "size": 1, "oid": "0"} for file in folder.iterdir()]
-            body = json.dumps(listing).encode() if "/api/" in self.path else (folder / Path(self.path).name).read_bytes()
+            body = (
+                json.dumps(listing).encode() if "/api/" in self.path else (folder / Path(self.path).name).read_bytes()
+            )
             self.send_response(200 if server.working else 403)
             self.send_header("Content-Length", str(len(body)))
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
