@@ -1,0 +1,24 @@
+"""Text that the user marked as not to be kept."""
+
+from remora.screening.patterns import lazy
+
+_TAG = lazy(r"<(/?)private(?:\s[^<>]{0,200})?(?<!/)>")
+
+
+def strip_private(text: str) -> str:
+    """Remove each `<private>…</private>` with its tags. An unclosed tag hides the rest."""
+    if "<" not in text:
+        return text
+    kept: list[str] = []
+    depth = visible_from = 0
+    for tag in _TAG().finditer(text):
+        if not tag[1]:
+            if not depth:
+                kept.append(text[visible_from : tag.start()])
+            depth += 1
+        elif depth:
+            depth -= 1
+            visible_from = tag.end()
+    if not depth:
+        kept.append(text[visible_from:])
+    return "".join(kept)
