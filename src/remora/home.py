@@ -17,11 +17,17 @@ class Home:
         self.owner_address = self.root / "service.json"
         self.agent_address = self.root / "agent.json"
         self.catalog = self.root / "catalog.json"
+        self.tokens = self.root / "tokens.json"
+        self.left_switches = self.root / "switches"
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.root.chmod(0o700)
         self.log.parent.mkdir(mode=0o700, exist_ok=True)
+
+    def withdraw_addresses(self) -> None:
+        for file in (self.owner_address, self.agent_address):
+            file.unlink(missing_ok=True)
 
 
 def own_command() -> list[str]:

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeVar, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
@@ -36,6 +36,9 @@ class Request(Model):
 
 
 class Reply(Model):
+    quotes_memory: ClassVar[bool] = False
+    """If so, a model gets the rendered text inside a block that labels it as past reference."""
+
     def render(self) -> str:
         """The reply as a person or a model reads it."""
         return "\n".join(f"{name.replace('_', ' ')}: {value}" for name, value in self if value is not None) or "Done."
@@ -87,8 +90,9 @@ class Operation:
     for_agents: bool
 
     def run(self, call: Call, body: Mapping[str, Any]) -> Reply:
-        # Models often send null for what they mean to leave out.
-        given = {name: value for name, value in body.items() if value is not None}
+        # Models often send null or nothing for what they mean to leave out.
+        absent = (None, "") if call.by_agent and self.tool else (None,)
+        given = {name: value for name, value in body.items() if value not in absent}
         if call.by_agent:
             self._admit_agent(given)
         try:

@@ -4,18 +4,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Row
 
 from remora import clock, limits
 from remora.app import App
 from remora.archive.messages import Message, add_messages, message_id, message_rows
+from remora.archive.sessions import session_row
 from remora.archive.showings import shown
 from remora.archive.tables import sessions
 from remora.archive.transcript import Transcript
 from remora.projects.exclusions import WHOLE_PROJECT, exclude, excluded
 from remora.projects.finding import USER_WIDE, project_for
 from remora.projects.folders import Folder
-from remora.projects.switches import SettingsHistory, Switches
+from remora.projects.outside import OutsideFlips
+from remora.projects.switches import Switches
 from remora.screening.screen import clean
 from remora.search.overlap import share_within, words_of
 from remora.search.passages import texts_of
@@ -53,21 +55,16 @@ class Outcome:
     """Capture is off here now, so what was said while it was on has yet to come in."""
 
 
-_SESSION = select(sessions).where(sessions.c.project_id == bindparam("project"), sessions.c.id == bindparam("session"))
 _SAVE = upsert(sessions)
 _SAVE = _SAVE.on_conflict_do_update(
     list(sessions.primary_key), set_={column.name: column for column in _SAVE.excluded if not column.primary_key}
 )
 
 
-def session_row(connection: Connection, project: str | None, session: str | None) -> Row[Any] | None:
-    return connection.execute(_SESSION, {"project": project, "session": session}).first()
-
-
 def capture(app: App, transcript: Transcript, project: str | None = None) -> Outcome:
     if transcript.subagent and not app.settings.capture_subagents:
         return Outcome()
-    app.part(SettingsHistory).note()
+    app.part(OutsideFlips).take_in()
     # A conversation without a folder must not become user-wide memory.
     project = project or project_for(app, transcript.workspace or "/no folder")
     added = 0
@@ -111,12 +108,15 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
             turn = id_ if each.role == "user" else turn
             echo = bool(echoed) and each.role != "user" and share_within(words_of(text), echoed) >= _ECHO_SHARE
             speaker = each.speaker and clean(each.speaker, settings)
-            new.append(Message(id_, session, each.key, each.role, speaker, each.time, each.zone, position, turn, text, echo))
+            new.append(
+                Message(id_, session, each.key, each.role, speaker, each.time, each.zone, position, turn, text, echo)
+            )
             position += 1
         if before is None and not new and not any(admits(each.key, each.time) for each in transcript.attachments):
             return Outcome()
 
-        row = _updated_session(before, transcript, new) | {"project_id": project, "received": position, "turn": turn}
+        row = _updated_session(before, transcript, new)
+        row.update(project_id=project, received=position, turn=turn)
         if untitled or transcript.title:
             row["title"] = "" if untitled else clean(transcript.title or "", settings)[: limits.NAME_CHARS]
         connection.execute(_SAVE, row)

@@ -48,6 +48,8 @@ def add_messages(connection: Connection, project: str, new: Sequence[Message], h
     """`hidden_by` is the id of a forgotten thing that they belong to."""
     shared = {"project_id": project, "hidden": hidden_by is not None}
     connection.execute(_INSERT, [{name: getattr(each, name) for name in _COLUMNS} | shared for each in new])
+    # A clock that runs ahead must not hide a message until then.
+    now = clock.now()
     findable = [
         Findable(
             "message",
@@ -57,13 +59,15 @@ def add_messages(connection: Connection, project: str, new: Sequence[Message], h
             each.session,
             each.role,
             each.speaker,
+            valid_from=min(each.time, now),
+            known_from=min(each.time, now),
             state="hidden" if hidden_by else "archived" if each.archived else "live",
         )
         for each in new
     ]
     publish(connection, project, findable)
     if hidden_by:
-        marker = {"project_id": project, "cause": hidden_by, "time": clock.now()}
+        marker = {"project_id": project, "cause": hidden_by, "time": now}
         insert_missing(connection, forgettings, [marker | {"ref": each.id} for each in new])
 
 
@@ -78,7 +82,9 @@ def read_messages(
 ) -> list[Message]:
     """In the order they were said. `hidden` admits forgotten ones too."""
     order = [column.desc() if newest_first else column for column in (messages.c.time, messages.c.position)]
-    query = select(messages).where(messages.c.project_id == project, *where).order_by(*order).offset(offset).limit(limit)
+    query = (
+        select(messages).where(messages.c.project_id == project, *where).order_by(*order).offset(offset).limit(limit)
+    )
     rows = connection.execute(query if hidden else query.where(~messages.c.hidden)).all()
     texts = texts_of(connection, project, [row.id for row in rows])
     return [Message(**{name: row._mapping[name] for name in _COLUMNS}, text=texts[row.id]) for row in rows]

@@ -4,6 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from remora import clock, limits
+from remora.archive import reading  # noqa: F401  (registers sessions and messages)
 from remora.archive.capture import capture
 from remora.archive.transcript import Said, Transcript
 from remora.operation import Call, InProject, Model, Name, Reply, operation

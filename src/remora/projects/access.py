@@ -1,9 +1,11 @@
-"""Which projects a call may read."""
+"""What a call may read and write."""
 
-from remora.errors import Forbidden
+from remora.app import App
+from remora.errors import Forbidden, Refused
 from remora.operation import Call, InProject
 from remora.projects.finding import all_projects, visible_projects
-from remora.projects.switches import Switches, require_on
+from remora.projects.outside import OutsideFlips
+from remora.projects.switches import Feature, Switches
 
 
 def readable_projects(call: Call, request: InProject, everywhere: bool = False) -> list[str]:
@@ -18,3 +20,15 @@ def readable_projects(call: Call, request: InProject, everywhere: bool = False) 
     with call.app.db.read() as connection:
         others = [project for project in all_projects(connection) if project not in own]
         return own + [each for each in others if not call.by_agent or Switches(connection, settings, each).on("recall")]
+
+
+def is_on(app: App, feature: Feature, project: str | None, session: str | None) -> bool:
+    app.part(OutsideFlips).take_in()
+    with app.db.read() as connection:
+        return Switches(connection, app.settings, project, session).on(feature)
+
+
+def require_on(call: Call, feature: Feature, project: str | None, session: str | None) -> None:
+    """An agent's tools obey the switches; a person's own commands do not."""
+    if call.by_agent and not is_on(call.app, feature, project, session):
+        raise Refused(f"The user has switched memory {feature} off here.", code="switched_off")

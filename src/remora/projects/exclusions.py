@@ -18,7 +18,9 @@ _AMONG = select(exclusions.c.ref, exclusions.c.time).where(
 def exclude(connection: Connection, project: str, refs: Iterable[str]) -> None:
     now = clock.now()
     if rows := [{"project_id": project, "ref": ref, "time": now} for ref in refs]:
-        connection.execute(upsert(exclusions).on_conflict_do_update(list(exclusions.primary_key), set_={"time": now}), rows)
+        connection.execute(
+            upsert(exclusions).on_conflict_do_update(list(exclusions.primary_key), set_={"time": now}), rows
+        )
 
 
 def excluded(connection: Connection, project: str, refs: Iterable[str]) -> dict[str, int]:

@@ -6,7 +6,8 @@ from remora import clock
 from remora.errors import Invalid
 from remora.operation import Call, InProject, Reply, operation
 from remora.projects.finding import writable_project
-from remora.projects.switches import SettingsHistory, Switches, flip
+from remora.projects.outside import OutsideFlips
+from remora.projects.switches import Switches, flip
 from remora.settings import save_settings
 from remora.store.audit import record
 
@@ -43,7 +44,7 @@ def switch(call: Call, request: SwitchRequest) -> SwitchReply:
         if call.by_agent:
             raise Invalid("Only a person can switch memory everywhere: `remora switch --level global`.")
         save_settings(app.home, **changes)
-    app.part(SettingsHistory).note()
+    app.part(OutsideFlips).take_in()
     settings = app.settings
     capture, recall = settings.capture, settings.recall
     if request.level != "global":

@@ -8,10 +8,6 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, select
 
-from remora import clock
-from remora.app import App
-from remora.errors import Refused
-from remora.operation import Call
 from remora.projects.finding import USER_WIDE
 from remora.projects.tables import switches
 from remora.settings import Settings
@@ -20,7 +16,7 @@ from remora.store.database import put
 Feature = Literal["capture", "recall"]
 
 # The history of the two settings that govern capture is kept as switches of the user-wide scope.
-_EVERYWHERE, _DEFAULT = "capture everywhere", "capture by default"
+EVERYWHERE, BY_DEFAULT = "capture everywhere", "capture by default"
 
 _FLIPS = (
     select(switches)
@@ -55,10 +51,10 @@ class Switches:
     def captured_at(self, time: int) -> bool:
         if not self._flips:
             return True
-        if self.setting_at(_EVERYWHERE, time) is False:
+        if self.setting_at(EVERYWHERE, time) is False:
             return False
         chosen = self._chosen("capture", time)
-        return self.setting_at(_DEFAULT, time) is not False if chosen is None else chosen
+        return self.setting_at(BY_DEFAULT, time) is not False if chosen is None else chosen
 
     def setting_at(self, name: str, time: int | None) -> bool | None:
         return self._value((USER_WIDE, "", name), time)
@@ -73,35 +69,3 @@ class Switches:
 
 def flip(connection: Connection, project: str, session: str, feature: str, enabled: bool, time: int) -> None:
     put(connection, switches, project_id=project, session=session, feature=feature, time=time, enabled=enabled)
-
-
-def require_on(call: Call, feature: Feature, project: str | None, session: str | None) -> None:
-    """An agent's tools obey the switches; a person's own commands do not."""
-    if call.by_agent:
-        with call.app.db.read() as connection:
-            if not Switches(connection, call.app.settings, project, session).on(feature):
-                raise Refused(f"The user has switched memory {feature} off here.", code="switched_off")
-
-
-class SettingsHistory:
-    """Records when the settings turned capture off or on."""
-
-    def __init__(self, app: App) -> None:
-        self._app = app
-        self._noted: Settings | None = None
-
-    def note(self) -> None:
-        settings = self._app.settings
-        if settings is self._noted:
-            return
-        config = self._app.home.config
-        with self._app.db.write() as connection:
-            before = Switches(connection, settings, None)
-            last = connection.scalar(select(switches.c.time).where(switches.c.project_id == USER_WIDE).order_by(switches.c.time.desc()))
-            # An edit counts from when it was saved, which may be long before the service sees it.
-            saved = config.stat().st_mtime_ns // 1_000_000 if config.exists() else None
-            time = min(saved, clock.now()) if saved is not None and saved > (last or 0) else clock.now()
-            for name, enabled in ((_EVERYWHERE, settings.capture), (_DEFAULT, not settings.opt_in_only)):
-                if enabled != (before.setting_at(name, None) is not False):
-                    flip(connection, USER_WIDE, "", name, enabled, time)
-        self._noted = settings

@@ -35,9 +35,9 @@ class Kind:
     show: Callable[[Call, Connection, Row[Any], ReadRequest], Reply]
     parts: Callable[[Connection, Row[Any]], Iterable[Ref]] = lambda *_: ()
     """What belongs to it, and goes when it goes."""
-    statement: Callable[[Row[Any]], str | None] = lambda _: None
-    """Its words, if other texts that repeat them must go as well."""
-    from_user: Callable[[Row[Any]], bool] = lambda _: True
+    words: Callable[[Connection, Row[Any]], str | None] = lambda *_: None
+    """What it says. Messages that repeat this go with it. Without words, only a person can forget it."""
+    from_user: Callable[[Connection, Row[Any]], bool] = lambda *_: True
     """If so, an agent may forget it only at the user's word."""
 
 
@@ -73,7 +73,11 @@ def cite(connection: Connection, citer: str, refs: Iterable[Ref]) -> None:
 def evidence_of(connection: Connection, thing: Ref) -> list[Ref]:
     query = select(evidence.c.project_id, evidence.c.ref).where(evidence.c.citer == thing.id)
     # Only what is user-wide rests on other projects.
-    return [Ref(*row) for row in connection.execute(query) if thing.project in (row.project_id, USER_WIDE) or row.project_id == USER_WIDE]
+    return [
+        Ref(*row)
+        for row in connection.execute(query)
+        if thing.project in (row.project_id, USER_WIDE) or row.project_id == USER_WIDE
+    ]
 
 
 def citers_of(connection: Connection, project: str, refs: Iterable[str]) -> list[tuple[str, str]]:
@@ -81,5 +85,7 @@ def citers_of(connection: Connection, project: str, refs: Iterable[str]) -> list
     return [
         (row.ref, row.citer)
         for batch in batches(refs)
-        for row in connection.execute(select(evidence).where(evidence.c.project_id == project, evidence.c.ref.in_(batch)))
+        for row in connection.execute(
+            select(evidence).where(evidence.c.project_id == project, evidence.c.ref.in_(batch))
+        )
     ]

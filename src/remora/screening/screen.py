@@ -3,7 +3,7 @@
 import re
 
 from remora.errors import Refused
-from remora.screening.blocks import strip_blocks
+from remora.screening.blocks import one_line, strip_blocks
 from remora.screening.injection import find_injection
 from remora.screening.private import strip_private
 from remora.screening.secrets import redact
@@ -30,3 +30,8 @@ def screen_statement(text: str, settings: Settings) -> str:
     if settings.screen_injection and (phrase := find_injection(text)):
         raise Refused(f"Refused by the injection check: {phrase!r} tries to override instructions.", code="injection")
     return text
+
+
+def label(text: str, settings: Settings) -> str:
+    """A subject or tag, in the one spelling under which it is stored and looked up."""
+    return one_line(clean(text, settings)).casefold()

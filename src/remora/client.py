@@ -1,0 +1,91 @@
+"""The Python client. It starts the service when needed, imports nothing heavy, and never uses a proxy."""
+
+import json
+import os
+import sys
+from http.client import HTTPConnection, HTTPException
+from typing import Any
+
+from remora.errors import RemoraError, Unavailable
+from remora.home import Home
+
+
+class NotRunning(Unavailable):
+    code = "not_running"
+
+
+class Client:
+    """Calls operations by name: `Client().call("search", workspace="/work/shop", query="backups")`.
+
+    An error reply raises `RemoraError`, with its `code` and `status`. Safe to share between threads.
+    """
+
+    def __init__(
+        self, home: Home | None = None, *, as_agent: bool = False, timeout: float | None = None, start: bool = True
+    ) -> None:
+        self.home = home or Home()
+        self._address_file = self.home.agent_address if as_agent else self.home.owner_address
+        self._timeout = timeout
+        self._may_start = start
+        self.headers: dict[str, str] = {}
+
+    def call(self, operation: str, /, **fields: Any) -> dict[str, Any]:
+        return self._send(f"/v1/{operation}", fields)
+
+    def rendered(self, operation: str, /, **fields: Any) -> tuple[str, dict[str, Any]]:
+        """The reply as text for a person or a model, and as data."""
+        reply = self._send(f"/v1/{operation}?rendered=1", fields)
+        return reply["text"], reply["data"]
+
+    def address(self) -> dict[str, Any]:
+        try:
+            address: dict[str, Any] = json.loads(self._address_file.read_bytes())
+        except (OSError, ValueError):
+            raise NotRunning("The service is not running.") from None
+        # After a kill the file stays, and another program may have taken the port.
+        if not _alive(address["pid"]):
+            raise NotRunning("The service is not running.")
+        return address
+
+    def _send(self, path: str, fields: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self._post(path, fields)
+        except NotRunning:
+            if not self._may_start:
+                raise
+        from remora.launcher import start_service
+
+        start_service(self.home, self._timeout)
+        return self._post(path, fields)
+
+    def _post(self, path: str, fields: dict[str, Any]) -> dict[str, Any]:
+        address = self.address()
+        connection = HTTPConnection(address["url"].removeprefix("http://"), timeout=self._timeout)
+        headers = {"authorization": f"Bearer {address['token']}", "content-type": "application/json", **self.headers}
+        try:
+            connection.request("POST", path, json.dumps(fields).encode(), headers)
+            response = connection.getresponse()
+            if response.getheader("remora-version") is None:
+                raise NotRunning("Another program answers where the service was.")
+            reply: dict[str, Any] = json.loads(response.read())
+        except ConnectionRefusedError:
+            raise NotRunning("The service is not running.") from None
+        except (OSError, HTTPException) as error:
+            raise Unavailable(f"The service did not answer ({error}). Its log is {self.home.log}.") from None
+        finally:
+            connection.close()
+        if response.status >= 400:
+            raise RemoraError(reply["error"]["message"], code=reply["error"]["code"], status=response.status)
+        return reply
+
+
+def _alive(pid: int) -> bool:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.pid_exists(pid)
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True

@@ -1,0 +1,59 @@
+"""Turns the user's own "remember that…" into a fact, as the message is captured."""
+
+from sqlalchemy import Connection
+
+from remora import clock, limits
+from remora.archive.capture import Captured
+from remora.archive.messages import Message
+from remora.errors import Refused
+from remora.facts.fact import Authority, Fact
+from remora.facts.statements import Statement, find_statements
+from remora.facts.storing import fingerprint_of, stated_validity
+from remora.facts.versions import add_fact
+from remora.facts.wording import subject_of
+from remora.projects.finding import USER_WIDE
+from remora.projects.things import Ref
+from remora.screening.screen import screen_statement
+from remora.search.dates import zone_of
+from remora.store.ids import derived_id
+
+_IMPORTANCE = 0.7
+
+
+def keep_statements(connection: Connection, captured: Captured) -> None:
+    # A subagent's "user" is another model.
+    if captured.transcript.subagent:
+        return
+    for message in captured.messages:
+        if message.role == "user":
+            for number, statement in enumerate(find_statements(message.text)):
+                if fact := _fact(captured, message, number, statement):
+                    add_fact(connection, fact, "capture", [Ref(captured.project, message.id)])
+
+
+def _fact(captured: Captured, message: Message, number: int, statement: Statement) -> Fact | None:
+    try:
+        text = screen_statement(statement.text, captured.app.settings)
+    except Refused:
+        return None
+    if len(text) > limits.FACT_CHARS:
+        return None
+    now = clock.now()
+    start, end = stated_validity(text, clock.to_datetime(message.time, zone_of(message.zone)))
+    return Fact(
+        project_id=USER_WIDE if statement.personal else captured.project,
+        id=derived_id("f", message.id, str(number), captured.project if statement.personal else ""),
+        text=text,
+        fingerprint=fingerprint_of(text),
+        subject=subject_of(text),
+        valid_from=start or min(message.time, now),
+        valid_to=end,
+        recorded_at=now,
+        source="said",
+        authority=Authority.USER,
+        observer="user",
+        session=message.session,
+        branch=None if statement.personal else captured.branch,
+        importance=_IMPORTANCE,
+        used_at=now,
+    )

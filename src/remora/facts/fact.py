@@ -1,0 +1,122 @@
+"""A fact, and how it stands at a given time."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Row, and_, or_, select
+
+from remora import clock
+from remora.facts.tables import facts
+from remora.projects.finding import USER_WIDE
+from remora.projects.things import Ref
+from remora.store.database import batches
+
+Scope = Literal["session", "project", "user"]
+Status = Literal["current", "upcoming", "expired", "superseded", "archived", "forgotten"]
+
+
+class Authority(IntEnum):
+    IMPORTED = 1
+    AGENT = 2
+    USER = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fact:
+    """A row of the facts table."""
+
+    project_id: str
+    id: str
+    text: str
+    fingerprint: str
+    subject: str | None = None
+    valid_from: int | None
+    valid_to: int | None = None
+    recorded_at: int
+    superseded_at: int | None = None
+    superseded_by: str | None = None
+    source: str
+    authority: int
+    observer: str
+    session: str | None = None
+    session_only: bool = False
+    branch: str | None = None
+    importance: float = 0.5
+    tags: list[str] = field(default_factory=list)
+    correction: bool = False
+    pinned: bool = False
+    settled_at: int | None = None
+    used_at: int
+    archived: bool = False
+    hidden: bool = False
+
+    @classmethod
+    def of(cls, row: Row[Any]) -> "Fact":
+        return cls(**row._asdict())
+
+    @property
+    def ref(self) -> Ref:
+        return Ref(self.project_id, self.id)
+
+    @property
+    def time(self) -> int:
+        """The date to show."""
+        return self.recorded_at if self.valid_from is None else self.valid_from
+
+    @property
+    def scope(self) -> Scope:
+        return "user" if self.project_id == USER_WIDE else "session" if self.session_only else "project"
+
+    @property
+    def audience(self) -> str | None:
+        return self.session if self.session_only else None
+
+    def ended(self, now: int) -> bool:
+        return self.valid_to is not None and self.valid_to <= now
+
+    def status(self, now: int) -> Status:
+        if self.hidden:
+            return "forgotten"
+        if self.ended(now):
+            return "superseded" if self.superseded_by else "expired"
+        if self.valid_from is not None and self.valid_from > now:
+            return "upcoming"
+        return "archived" if self.archived else "current"
+
+    def overlaps(self, other: "Fact") -> bool:
+        starts = [time for time in (self.valid_from, other.valid_from) if time is not None]
+        ends = [time for time in (self.valid_to, other.valid_to) if time is not None]
+        return not starts or not ends or max(starts) < min(ends)
+
+    def strength(self, now: int, half_life_days: float) -> float:
+        """1 when just used, halving while it is not. Pinned facts and corrections stay at 1."""
+        if self.pinned or self.correction:
+            return 1.0
+        return float(0.5 ** (max(now - max(self.used_at, self.time), 0) / (half_life_days * clock.DAY)))
+
+
+def true_at(time: int) -> ColumnElement[bool]:
+    return and_(
+        or_(facts.c.valid_from.is_(None), facts.c.valid_from <= time),
+        or_(facts.c.valid_to.is_(None), facts.c.valid_to > time),
+    )
+
+
+def select_facts(connection: Connection, project: str, *where: ColumnElement[bool], hidden: bool = False) -> list[Fact]:
+    """Oldest first. `hidden` admits forgotten ones too."""
+    query = select(facts).where(facts.c.project_id == project, *where)
+    rows = connection.execute(query if hidden else query.where(~facts.c.hidden))
+    return sorted(map(Fact.of, rows), key=lambda fact: (fact.recorded_at, fact.time))
+
+
+def facts_by_id(connection: Connection, project: str, ids: list[str]) -> dict[str, Fact]:
+    return {
+        fact.id: fact for batch in batches(ids) for fact in select_facts(connection, project, facts.c.id.in_(batch))
+    }
+
+
+def duplicates_of(connection: Connection, fact: Fact, *, hidden: bool = False) -> list[Fact]:
+    """The fact itself, and those that say the same to the same audience."""
+    same = select_facts(connection, fact.project_id, facts.c.fingerprint == fact.fingerprint, hidden=hidden)
+    return [each for each in same if each.audience == fact.audience]

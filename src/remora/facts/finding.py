@@ -1,0 +1,33 @@
+"""Facts as things with an id."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import Connection, Row
+
+from remora.errors import Invalid
+from remora.facts.fact import Authority, Fact, duplicates_of
+from remora.facts.tables import facts
+from remora.facts.views import show_fact
+from remora.projects.finding import USER_WIDE
+from remora.projects.things import Kind, Ref, locate, register
+
+
+def _duplicates(connection: Connection, row: Row[Any]) -> list[Ref]:
+    return [each.ref for each in duplicates_of(connection, Fact.of(row), hidden=True)]
+
+
+def _from_user(connection: Connection, row: Row[Any]) -> bool:
+    same = duplicates_of(connection, Fact.of(row))
+    return row.project_id == USER_WIDE or any(each.authority >= Authority.USER for each in same)
+
+
+FACT = Kind("fact", facts, show_fact, _duplicates, lambda _, row: str(row.text), _from_user)
+register(FACT)
+
+
+def find_fact(connection: Connection, projects: Sequence[str], id_: str) -> Fact:
+    kind, row = locate(connection, projects, id_)
+    if kind is not FACT:
+        raise Invalid(f"{row.id} is a {kind.name}, not a fact. Store the new fact by itself.")
+    return Fact.of(row)

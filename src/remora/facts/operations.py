@@ -1,0 +1,145 @@
+from pydantic import Field
+
+from remora import clock, limits
+from remora.archive.capture import LISTENERS
+from remora.errors import Invalid
+from remora.facts.conflicts import open_conflicts, rivals_of
+from remora.facts.explicit import keep_statements
+from remora.facts.fact import Fact, Status, duplicates_of, select_facts
+from remora.facts.finding import find_fact
+from remora.facts.storing import check_replaceable
+from remora.facts.tables import facts
+from remora.facts.versions import supersede, update_fact
+from remora.facts.views import FactView
+from remora.operation import Call, InProject, Model, Name, Reply, operation
+from remora.projects.finding import visible_projects
+from remora.screening.screen import label
+from remora.search.dates import zone_of
+from remora.search.moments import now_for, read_millis
+from remora.store.audit import record
+
+LISTENERS.append(keep_statements)
+
+
+class FactsRequest(InProject):
+    status: Status = Field("current", description="Which facts to list.")
+    limit: int = Field(50, ge=1, le=limits.HITS, description="The most to list.")
+    offset: int = Field(0, ge=0, description="How many to pass over.")
+
+
+class FactsReply(Reply):
+    facts: list[FactView]
+    total: int
+
+    def render(self) -> str:
+        more = [f"{len(self.facts)} of {self.total}."] if self.total > len(self.facts) else []
+        return "\n".join([fact.line() for fact in self.facts] + more) or "No facts."
+
+
+@operation(command="fact list")
+def list_facts(call: Call, request: FactsRequest) -> FactsReply:
+    """List this project's facts and the user-wide ones, newest first, with duplicates folded."""
+    projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
+    with call.app.db.read() as connection:
+        every = [fact for project in projects for fact in select_facts(connection, project, hidden=True)]
+    chosen = sorted((fact for fact in every if fact.status(now) == request.status), key=lambda fact: fact.time)
+    folded = sorted(
+        {(fact.project_id, fact.fingerprint): fact for fact in chosen}.values(), key=lambda fact: -fact.time
+    )
+    page = folded[request.offset : request.offset + request.limit]
+    return FactsReply(facts=[FactView.of(fact, zone) for fact in page], total=len(folded))
+
+
+class EditRequest(InProject):
+    id: Name = Field(description="The fact's id.")
+    pinned: bool | None = Field(None, description="Keep it from fading.")
+    archived: bool | None = Field(None, description="Take it out of recall, or bring it back.")
+    importance: float | None = Field(None, ge=0, le=1, description="From 0 to 1.")
+    subject: Name | None = Field(None, description="The one question it answers.")
+    tags: list[Name] | None = Field(None, max_length=32, description="Replaces its tags.")
+    valid_to: Name | None = Field(None, description="When it expires: a date, `now` or `never`.")
+
+
+@operation(command="fact edit", arguments=("id",))
+def edit_fact(call: Call, request: EditRequest) -> FactsReply:
+    """Pin, expire, archive or relabel a fact. To change its words, store a fact that supersedes it."""
+    settings, now = call.app.settings, now_for(request)
+    values = request.model_dump(include={"pinned", "archived", "importance"}, exclude_none=True)
+    if request.pinned:
+        values["archived"] = False
+    if request.subject is not None:
+        values["subject"] = label(request.subject, settings) or None
+    if request.tags is not None:
+        values["tags"] = sorted({label(tag, settings) for tag in request.tags} - {""})
+    if request.valid_to is not None:
+        never = request.valid_to.casefold() in ("never", "永久")
+        values["valid_to"] = None if never else read_millis("valid_to", request.valid_to, now, end=True)
+    if not values:
+        raise Invalid("Name something to change.")
+    projects = visible_projects(call.app, request)
+    with call.app.db.write() as connection:
+        fact = find_fact(connection, projects, request.id)
+        if "valid_to" in values:
+            check_replaceable(fact)
+            if None not in (values["valid_to"], fact.valid_from) and values["valid_to"] < fact.valid_from:
+                raise Invalid("valid_to must not be before the fact begins. To withdraw it, forget it.")
+        twins = [each for each in duplicates_of(connection, fact) if each.superseded_by is None and each.overlaps(fact)]
+        for each in {each.id: each for each in [*twins, fact]}.values():
+            update_fact(connection, each, **values, used_at=clock.now())
+            record(connection, each.project_id, call.actor, "edit", each.id)
+        return _listed([find_fact(connection, projects, fact.id)], request)
+
+
+class Dispute(Model):
+    subject: str | None
+    facts: list[FactView]
+
+
+class ConflictsReply(Reply):
+    conflicts: list[Dispute]
+
+    def render(self) -> str:
+        lines = [
+            line for each in self.conflicts for line in (f"{each.subject}:", *(fact.line() for fact in each.facts))
+        ]
+        return "\n".join([*lines, "Settle one with `remora fact settle ID`."]) if lines else "No conflicts."
+
+
+@operation(command="fact conflicts")
+def conflicts(call: Call, request: InProject) -> ConflictsReply:
+    """List different facts on one subject that claim the same time."""
+    projects = visible_projects(call.app, request)
+    with call.app.db.read() as connection:
+        groups = [group for project in projects for group in open_conflicts(connection, project)]
+    return ConflictsReply(
+        conflicts=[Dispute(subject=group[0].subject, facts=_listed(list(group), request).facts) for group in groups]
+    )
+
+
+class SettleRequest(InProject):
+    id: Name = Field(description="The fact that is right.")
+    keep_all: bool = Field(False, description="The others are right too.")
+
+
+@operation(command="fact settle", arguments=("id",))
+def settle(call: Call, request: SettleRequest) -> FactsReply:
+    """Settle a conflict: this fact supersedes those it conflicts with, or all of them stand."""
+    projects, now = visible_projects(call.app, request), clock.now()
+    with call.app.db.write() as connection:
+        fact = find_fact(connection, projects, request.id)
+        if not (rivals := rivals_of(connection, fact)):
+            raise Invalid(f"{fact.id} is in no conflict.")
+        if request.keep_all:
+            on_subject = select_facts(connection, fact.project_id, facts.c.subject == fact.subject)
+            for each in on_subject:
+                update_fact(connection, each, settled_at=now)
+        else:
+            for rival in rivals:
+                supersede(connection, rival, fact, call.actor)
+        record(connection, fact.project_id, call.actor, "settle", fact.id)
+        return _listed([find_fact(connection, projects, each.id) for each in (fact, *rivals)], request)
+
+
+def _listed(chosen: list[Fact], request: InProject) -> FactsReply:
+    zone = zone_of(request.zone)
+    return FactsReply(facts=[FactView.of(fact, zone) for fact in chosen], total=len(chosen))

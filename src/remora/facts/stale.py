@@ -1,0 +1,67 @@
+"""Finds the passages that still say what a superseded or expired fact said."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, select
+
+from remora.facts.tables import facts
+from remora.projects.finding import USER_WIDE
+from remora.projects.things import citers_of
+from remora.search.overlap import share_within, words_of
+from remora.search.query import Match
+
+# How much of a fact's words a passage must hold to be saying the same, by how close it is known to be.
+ANYWHERE_SHARE, SAME_TURN_SHARE = 0.8, 0.3
+_NEWEST = 2000
+
+_successor = facts.alias()
+_ENDED = (
+    select(facts.c.id, facts.c.text, facts.c.valid_to, facts.c.superseded_at, _successor.c.text.label("successor"))
+    .outerjoin(_successor, (_successor.c.project_id == facts.c.project_id) & (_successor.c.id == facts.c.superseded_by))
+    .where(facts.c.project_id.in_([bindparam("project"), USER_WIDE]), facts.c.valid_to <= bindparam("time"))
+    .where(~facts.c.hidden)
+    .order_by(facts.c.valid_to.desc())
+    .limit(_NEWEST)
+)
+
+_words = lru_cache(maxsize=4 * _NEWEST)(words_of)
+
+
+def outdated_passages(
+    connection: Connection, project: str, matches: Sequence[Match], turns: Mapping[str, str | None], time: int
+) -> dict[str, tuple[str, float]]:
+    """For each such match, the fact's id and how much of the passage it makes up.
+
+    `turns` gives the user message that each message belongs to.
+    """
+    ended = connection.execute(_ENDED, {"project": project, "time": time}).all() if matches else []
+    if not ended:
+        return {}
+    cited = defaultdict(set)
+    for ref, citer in citers_of(connection, project, {turn for turn in turns.values() if turn}):
+        cited[ref].add(citer)
+    found = {}
+    for match in matches:
+        words, from_turn = words_of(match.text), cited[turns.get(match.ref) or ""]
+        if fact := next((fact for fact in ended if _repeats(match, words, fact, fact.id in from_turn)), None):
+            found[match.ref] = (fact.id, share_within(words, _words(fact.text)))
+    return found
+
+
+def _repeats(match: Match, words: frozenset[str], fact: Row[*tuple[Any, ...]], same_turn: bool) -> bool:
+    old = _words(fact.text)
+    share = share_within(old, words)
+    if same_turn or share < ANYWHERE_SHARE:
+        return same_turn and share >= SAME_TURN_SHARE
+    # A user who says it again after it ended means it again; one who names its successor is announcing the change.
+    renewed = match.role == "user" and match.time > max(fact.valid_to, fact.superseded_at or 0)
+    changed = _words(fact.successor or "") - old
+    dropped = old - _words(fact.successor or "")
+    return (
+        not renewed
+        and not (changed and changed <= words)
+        and (not fact.successor or not dropped or bool(dropped & words))
+    )

@@ -1,0 +1,159 @@
+from dataclasses import replace
+from datetime import datetime
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from remora import clock, limits
+from remora.errors import Invalid
+from remora.facts.authority import user_said
+from remora.facts.conflicts import rivals_of
+from remora.facts.fact import Authority, Fact, Scope
+from remora.facts.finding import find_fact
+from remora.facts.storing import (
+    already_stored,
+    as_restatement,
+    check_authority,
+    check_replaceable,
+    fingerprint_of,
+    stated_validity,
+)
+from remora.facts.versions import add_fact, supersede, update_fact
+from remora.facts.views import FactView
+from remora.facts.wording import states, subject_of
+from remora.operation import Call, InProject, Name, Reply, Tool, operation
+from remora.projects.access import require_on
+from remora.projects.finding import USER_WIDE, writable_project
+from remora.projects.folders import Folder
+from remora.projects.things import Ref
+from remora.screening.screen import label, screen_statement
+from remora.search.dates import zone_of
+from remora.search.moments import now_for, read_millis
+from remora.store.ids import new_id
+
+_CORRECTION_IMPORTANCE = 0.85
+
+
+class StoreRequest(InProject):
+    text: str = Field(max_length=limits.FACT_CHARS, description="One self-contained statement, in the user's language.")
+    quote: str | None = Field(
+        None, max_length=limits.FACT_CHARS, description="The user's exact words in this conversation that state it."
+    )
+    subject: Name | None = Field(None, description="The one question it answers, such as 'test runner'.")
+    valid_from: Name | None = Field(None, description="When it became true, if not now.")
+    valid_to: Name | None = Field(None, description="When it expires: ISO, or words like 'until Friday'.")
+    supersedes: Name | None = Field(None, description="The id of the fact it replaces.")
+    correction: bool = Field(False, description="The replaced fact was never true.")
+    scope: Scope | None = Field(None, description="Default project; user is all projects.")
+    importance: float | None = Field(None, ge=0, le=1, description="From 0 to 1; 0.5 if left out.")
+    tags: list[Name] = Field([], max_length=32, description="Labels to filter by.")
+    pinned: bool = Field(False, description="Keep it from fading.")
+
+
+class StoreReply(Reply):
+    id: str
+    new: bool
+    fact: FactView
+    conflicts: list[FactView]
+
+    def render(self) -> str:
+        lines = ["Stored:" if self.new else "Already known:", self.fact.line()]
+        if self.conflicts:
+            lines += ["It conflicts with:", *(each.line() for each in self.conflicts[-5:])]
+        return "\n".join(lines)
+
+
+@operation(
+    command="store",
+    arguments=("text",),
+    tool=Tool(
+        "remora_store",
+        "Remember a lasting fact, decision or preference. Replacing what the user said, or scope user, needs quote.",
+        ("text", "quote", "subject", "valid_from", "valid_to", "supersedes", "correction", "scope"),
+    ),
+)
+def store(call: Call, request: StoreRequest) -> StoreReply:
+    """Store a fact, or a new version of one."""
+    app = call.app
+    project = writable_project(app, request)
+    require_on(call, "capture", project, request.session)
+    text = screen_statement(request.text, app.settings)
+    with app.db.write() as connection:
+        old = find_fact(connection, [project, USER_WIDE], request.supersedes) if request.supersedes else None
+        fact = _draft(call, request, text, project, old)
+        evidence = []
+        if said := user_said(connection, project, request.session, request.quote, lambda words: states(words, text)):
+            evidence = [Ref(project, said.id)]
+            fact = as_restatement(connection, replace(fact, authority=Authority.USER), evidence[0])
+        stored = _write(call, connection, fact, old, evidence)
+        conflicts = rivals_of(connection, stored)
+    zone = zone_of(request.zone)
+    return StoreReply(
+        id=stored.id,
+        new=stored.id == fact.id,
+        fact=FactView.of(stored, zone),
+        conflicts=[FactView.of(each, zone) for each in conflicts],
+    )
+
+
+def _write(call: Call, connection: Connection, fact: Fact, old: Fact | None, evidence: list[Ref]) -> Fact:
+    known = already_stored(connection, fact)
+    if known and (old is None or old.superseded_by == known.id):
+        return update_fact(connection, known, archived=False, used_at=fact.used_at) if known.archived else known
+    if old:
+        check_replaceable(old)
+    if call.app.settings.screen_authority:
+        check_authority(connection, fact, old)
+    add_fact(connection, fact, call.actor, evidence)
+    if old:
+        supersede(connection, old, fact, call.actor)
+    return fact
+
+
+def _draft(call: Call, request: StoreRequest, text: str, project: str, old: Fact | None) -> Fact:
+    """The fact as asked for. A new version takes from the old one whatever the request leaves out."""
+    settings, now = call.app.settings, now_for(request)
+    scope = request.scope or (old.scope if old else "project")
+    if scope == "session" and request.session is None:
+        raise Invalid("A fact with scope session needs the session's id.")
+    if old and scope != old.scope:
+        raise Invalid(f"{old.id} has scope {old.scope}, and so must the fact that replaces it.")
+    valid_from, valid_to = _validity(request, text, now, old if request.correction else None)
+    importance = request.importance if request.importance is not None else old.importance if old else 0.5
+    subject = label(request.subject, settings) if request.subject else (old and old.subject) or subject_of(text)
+    return Fact(
+        project_id=USER_WIDE if scope == "user" else project,
+        id=new_id("f"),
+        text=text,
+        fingerprint=fingerprint_of(text),
+        subject=subject or None,
+        valid_from=valid_from,
+        valid_to=valid_to,
+        recorded_at=clock.to_millis(now),
+        source="tool" if call.by_agent else "owner",
+        authority=Authority.AGENT if call.by_agent else Authority.USER,
+        observer=(request.agent or "assistant") if call.by_agent else "user",
+        session=request.session,
+        session_only=scope == "session",
+        branch=None if scope == "user" or request.project else Folder.at(request.workspace).branch(),
+        importance=max(importance, _CORRECTION_IMPORTANCE) if request.correction else importance,
+        tags=sorted({label(tag, settings) for tag in request.tags} - {""}) or (old.tags if old else []),
+        correction=request.correction,
+        pinned=request.pinned or (old is not None and old.pinned),
+        used_at=clock.to_millis(now),
+    )
+
+
+def _validity(request: StoreRequest, text: str, now: datetime, corrected: Fact | None) -> tuple[int | None, int | None]:
+    start = read_millis("valid_from", request.valid_from, now)
+    end = read_millis("valid_to", request.valid_to, now, end=True)
+    if start is not None and end is not None and end <= start:
+        raise Invalid("valid_to must be later than valid_from.")
+    said_at = now if start is None else clock.to_datetime(start, zone_of(request.zone))
+    stated_start, stated_end = stated_validity(text, said_at)
+    if end is None:
+        end = stated_end or (corrected.valid_to if corrected else None)
+    if start is None:
+        start = stated_start or (corrected.valid_from if corrected else clock.to_millis(now))
+    # Told only when something ended, one does not know when it began.
+    return (None if start is not None and end is not None and end <= start else start), end

@@ -1,0 +1,42 @@
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Float, Index, Integer, String, Table, Text
+
+from remora.store.schema import metadata
+
+facts = Table(
+    "facts",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("text", Text, nullable=False),
+    # Shared by real duplicates, which are read, replaced and forgotten as one.
+    Column("fingerprint", String, nullable=False),
+    Column("subject", String),
+    # Valid time: when it is true. Half-open; null is unbounded.
+    Column("valid_from", BigInteger),
+    Column("valid_to", BigInteger),
+    # Recorded time: when Remora learnt it, and when it learnt better.
+    Column("recorded_at", BigInteger, nullable=False),
+    Column("superseded_at", BigInteger),
+    Column("superseded_by", String),
+    # The way it came in: said, tool or owner.
+    Column("source", String, nullable=False),
+    Column("authority", Integer, nullable=False),
+    # The peer who stored it: `user`, or an assistant's name.
+    Column("observer", String, nullable=False),
+    Column("session", String),
+    Column("session_only", Boolean, nullable=False),
+    Column("branch", String),
+    Column("importance", Float, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("correction", Boolean, nullable=False),
+    Column("pinned", Boolean, nullable=False),
+    # Facts on one subject that a person declared compatible share this.
+    Column("settled_at", BigInteger),
+    Column("used_at", BigInteger, nullable=False),
+    Column("archived", Boolean, nullable=False),
+    Column("hidden", Boolean, nullable=False),
+    Index("facts_by_fingerprint", "project_id", "fingerprint"),
+    Index("facts_by_subject", "project_id", "subject"),
+    Index("facts_by_end", "project_id", "valid_to"),
+    Index("facts_by_successor", "project_id", "superseded_by"),
+)

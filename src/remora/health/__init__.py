@@ -1,0 +1,1 @@
+"""Whether Remora works, and repairs for when it does not."""

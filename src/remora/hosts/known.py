@@ -1,0 +1,8 @@
+"""The hosts that Remora can be set up in."""
+
+from remora.hosts.dsh.install import Dsh
+from remora.hosts.host import Host
+
+
+def known_hosts() -> list[Host]:
+    return [Dsh()]

@@ -1,0 +1,61 @@
+"""Finds the command. Only the chosen one's module is imported, and only its parser is built."""
+
+import io
+import os
+import sys
+from importlib import import_module
+
+from remora import __version__
+from remora.errors import RemoraError
+
+# Commands that run in this process: the module, its function, and a line of help.
+LOCAL = {
+    "setup": ("cli.setup", "setup", "Connect Remora to the agents on this machine."),
+    "uninstall": ("cli.setup", "uninstall", "Disconnect it again. The memory stays."),
+    "demo": ("cli.demo", "demo", "Show what Remora does, in a throwaway home."),
+    "serve": ("cli.service", "serve", "Run the service in the foreground."),
+    "start": ("cli.service", "start", "Start the service in the background."),
+    "stop": ("cli.service", "stop", "Stop the service."),
+}
+
+
+def main() -> int:
+    # A pipe on Windows would otherwise use the code page, which cannot hold all text.
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    words = sys.argv[1:]
+    try:
+        status = _run(words)
+        sys.stdout.flush()
+    except RemoraError as error:
+        if "--json" in words:
+            import json
+
+            print(json.dumps({"error": {"code": error.code, "message": str(error)}}, ensure_ascii=False))
+        print(f"remora: {error}", file=sys.stderr)
+        return 1
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"remora: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _run(words: list[str]) -> int:
+    if words[:1] == ["--version"]:
+        print(f"remora {__version__}")
+        return 0
+    if words and words[0] in LOCAL:
+        from argparse import ArgumentParser
+
+        module, function, summary = LOCAL[words[0]]
+        parser = ArgumentParser(f"remora {words[0]}", description=summary)
+        return int(getattr(import_module(f"remora.interfaces.{module}"), function)(parser, words[1:]) or 0)
+    from remora.interfaces.cli.derived import run_operation
+
+    return run_operation(words, {name: summary for name, (_, _, summary) in LOCAL.items()})

@@ -1,0 +1,29 @@
+"""The commands that start and stop the service."""
+
+from argparse import SUPPRESS, ArgumentParser
+
+from remora.client import Client
+from remora.home import Home
+
+
+def serve(parser: ArgumentParser, words: list[str]) -> None:
+    parser.add_argument("--on-demand", action="store_true", help=SUPPRESS)
+    options = parser.parse_args(words)
+    from remora.interfaces.http import service
+
+    service.serve(Home(), on_demand=options.on_demand)
+
+
+def start(parser: ArgumentParser, words: list[str]) -> None:
+    parser.parse_args(words)
+    from remora.launcher import start_service
+
+    start_service(Home())
+    print(f"Remora answers at {Client().address()['url']}")
+
+
+def stop(parser: ArgumentParser, words: list[str]) -> None:
+    parser.parse_args(words)
+    from remora.launcher import stop_service
+
+    print("Stopped." if stop_service(Home()) else "The service was not running.")

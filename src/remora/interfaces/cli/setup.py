@@ -1,0 +1,125 @@
+"""`remora setup` and `remora uninstall`."""
+
+import time
+from argparse import ArgumentParser
+
+from remora.client import Client
+from remora.errors import RemoraError, Unavailable
+from remora.home import Home
+from remora.hosts.host import Host
+from remora.hosts.known import known_hosts
+from remora.interfaces.catalog import write_catalog
+from remora.interfaces.cli.demo import run_demo
+from remora.interfaces.cli.progress import showing_progress
+from remora.launcher import start_service, stop_service
+from remora.settings import DEFAULT_MODEL, load_settings, save_settings
+
+_NEXT = """
+Next:
+  Talk to your agent as usual. What one conversation settles, the next one in that folder knows.
+  remora search WORDS   looks in this folder's memory
+  remora doctor         checks that everything works
+  remora uninstall      disconnects Remora and keeps the memory"""
+
+
+def setup(parser: ArgumentParser, words: list[str]) -> int:
+    parser.add_argument("-y", "--yes", action="store_true", help="Download the model and index history without asking.")
+    agreed = parser.parse_args(words).yes
+    home = Home()
+    home.create()
+    _settle_download(home, agreed)
+    # A service that is already running may be an earlier release's.
+    stop_service(home)
+    write_catalog(home)
+    start_service(home)
+    client = Client(home)
+    hosts = [host for host in known_hosts() if host.found()]
+    for host in hosts:
+        _connect(client, host, agreed)
+    _await_model(client)
+    if not client.call("probe")["ok"]:
+        raise Unavailable(f"A test message was written but not recalled. The log is {home.log}.")
+    print(f"Wrote a test message and recalled it. The memory is in {home.root}.")
+    if not hosts:
+        print("\nFound no DSH, Claude Code or Codex here, so this is what Remora would do for them.\n")
+        run_demo()
+        print("\nNext: install one of them, or set DSH_HOME, and run `remora setup` again.")
+        return 0
+    if idle := [host.title for host in hosts if not any(mount.mounted for mount in host.inspect())]:
+        print(f"\nRemora is not connected to {', '.join(idle)}. Mend what is named above and run `remora setup` again.")
+        return 1
+    print(_NEXT)
+    return 0
+
+
+def _settle_download(home: Home, agreed: bool) -> None:
+    settings = load_settings(home)
+    if settings.embedding_model == "off" or settings.embedding_url or settings.embedding_download:
+        return
+    size = " (about 480 MB, once)" if settings.embedding_model == DEFAULT_MODEL else ""
+    question = f"Download the model {settings.embedding_model}{size}? Without it, only keywords match."
+    save_settings(home, embedding_download=agreed or _ask(question))
+
+
+def _connect(client: Client, host: Host, agreed: bool) -> None:
+    print(f"{host.title}:")
+    for line in host.install(client.home):
+        print(f"  {line}")
+    history = host.history()
+    client.call("watch_host", host=host.name, path=str(history))
+    if not history.is_dir() or not any(history.iterdir()):
+        return
+    if not (agreed or _ask(f"  Index the earlier conversations in {history}? They stay on this machine.")):
+        print(f"  Left out. `remora import {host.name} PATH` reads them at any time.")
+        return
+    try:
+        with showing_progress(client):
+            report, _ = client.rendered(f"import_{host.name.replace('-', '_')}", path=str(history))
+    except RemoraError as error:
+        if error.code != "no_archives":
+            raise
+        report = str(error)
+    print("  " + report.replace("\n", "\n  "))
+
+
+def _await_model(client: Client) -> None:
+    try:
+        with showing_progress(client):
+            while client.call("status")["embedding"] == "loading":
+                time.sleep(0.2)
+    except KeyboardInterrupt:
+        print("The model goes on loading in the background.")
+    status = client.call("status")
+    if status["embedding"] == "ready":
+        print(
+            "The model is ready."
+            + (" History is embedded in the background, newest first." if status["pending"] else "")
+        )
+    elif status["embedding"] != "loading":
+        print(f"Only keywords will match. {status['embedding_detail'] or 'The model is off.'}")
+
+
+def _ask(question: str) -> bool:
+    try:
+        return input(f"{question} [Y/n] ").strip().lower() in ("", "y", "yes", "是", "好", "ｙ")
+    except EOFError:
+        print("no (nobody answered; --yes agrees)")
+        return False
+
+
+def uninstall(parser: ArgumentParser, words: list[str]) -> int:
+    parser.parse_args(words)
+    home = Home()
+    hosts = known_hosts()
+    for host in hosts:
+        for line in host.uninstall():
+            print(f"{host.title}: {line}")
+    try:
+        if home.catalog.exists():
+            for host in hosts:
+                Client(home).call("watch_host", host=host.name)
+    finally:
+        stop_service(home)
+    print(f"Remora is disconnected and stopped. The memory stays in {home.root}; delete that folder to be rid of it.")
+    print("To remove the program too: pip uninstall remora-memory")
+    return int(any(mount.mounted for host in hosts for mount in host.inspect()))

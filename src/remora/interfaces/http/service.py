@@ -1,0 +1,142 @@
+"""The life of the service: take the home's lock, answer, and leave."""
+
+import json
+import logging
+import os
+import socket
+import sys
+import threading
+from contextlib import closing
+from logging.handlers import RotatingFileHandler
+
+import uvicorn
+from filelock import FileLock, Timeout
+
+from remora import __version__
+from remora.app import App
+from remora.assembly import open_app
+from remora.errors import Conflict, RemoraError, Unavailable
+from remora.files import write_atomic
+from remora.home import Home
+from remora.interfaces.catalog import write_catalog
+from remora.interfaces.http.api import create_api
+from remora.interfaces.http.guard import Guard, Tokens
+from remora.jobs.queue import pending
+from remora.jobs.worker import Worker
+from remora.launcher import without_secrets
+from remora.projects.outside import OutsideFlips
+from remora.search.embedding import Embeddings
+from remora.search.searcher import Searcher
+
+log = logging.getLogger(__name__)
+
+_LOG_BYTES = 2_000_000
+_WATCH_SECONDS = 5.0
+
+
+def serve(home: Home, *, on_demand: bool) -> None:
+    os.umask(0o077)
+    for name in os.environ.keys() - without_secrets(os.environ).keys():
+        del os.environ[name]
+    home.create()
+    try:
+        # Clients take the lock for an instant to see whether it is held.
+        with FileLock(home.lock, timeout=0.5, mode=0o600):
+            _log_to(home)
+            with closing(open_app(home, by_hand=not on_demand)) as app:
+                _Service(app).run()
+    except Timeout:
+        raise Conflict(f"A service is already running for {home.root}. `remora stop` ends it.") from None
+
+
+def _listen(port: int) -> socket.socket:
+    # asyncio turns Nagle's delay off only on sockets that name their protocol.
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    if sys.platform != "win32":
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind(("127.0.0.1", port))
+    except OSError as error:
+        raise Unavailable(f"Cannot listen on port {port}: {error.strerror}. Change the setting `port`.") from None
+    return listener
+
+
+def _log_to(home: Home) -> None:
+    handler = RotatingFileHandler(home.log, maxBytes=_LOG_BYTES, backupCount=2, encoding="utf-8")
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("remora").setLevel(logging.INFO)
+
+
+class _Service(uvicorn.Server):
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._tokens = Tokens.of(app.home)
+        self._listener = _listen(app.settings.port)
+        self._port = self._listener.getsockname()[1]
+        self._guard = Guard(create_api(app, self._leave), self._tokens, self._port)
+        self._worker = Worker(app)
+        self._left = threading.Event()
+        config = uvicorn.Config(
+            self._guard,
+            http="httptools",
+            loop="asyncio",
+            ws="none",
+            interface="asgi3",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            headers=[("remora-version", __version__)],
+            timeout_keep_alive=600,
+            timeout_graceful_shutdown=5,
+        )
+        super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup([self._listener])
+        app = self._app
+        app.part(OutsideFlips).take_in()
+        app.part(Embeddings).start()
+        self._worker.start()
+        # Hosts take their tools from the catalogue, so the first one must be there before they are let in.
+        if first_start := not app.home.catalog.exists():
+            write_catalog(app.home)
+        url = f"http://127.0.0.1:{self._port}"
+        for file, token in ((app.home.agent_address, self._tokens.agent), (app.home.owner_address, self._tokens.owner)):
+            write_atomic(file, json.dumps({"url": url, "token": token, "pid": os.getpid(), "version": __version__}))
+        log.info("Remora %s answers at %s", __version__, url)
+        if app.by_hand:
+            print(f"Remora {__version__} answers at {url}", file=sys.stderr)
+        threading.Thread(target=self._watch, args=(first_start,), name="watch", daemon=True).start()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._app.home.withdraw_addresses()
+        self._left.set()
+        await super().shutdown()
+        self._worker.stop()
+
+    def _leave(self) -> None:
+        self.should_exit = True
+
+    def _watch(self, catalogued: bool) -> None:
+        """Follows the settings, and leaves when idle or when the home is gone."""
+        app = self._app
+        app.part(Searcher).warm()
+        settings = app.settings if catalogued else None
+        while not self._left.wait(min(_WATCH_SECONDS, settings.idle_minutes * 60) if settings else 1):
+            try:
+                if not app.home.lock.exists() or self._unneeded():
+                    self._leave()
+                elif settings is not app.settings:
+                    settings = app.settings
+                    app.part(OutsideFlips).take_in()
+                    write_catalog(app.home)
+            except RemoraError:
+                continue  # Every request reports broken settings.
+
+    def _unneeded(self) -> bool:
+        settings = self._app.settings
+        if self._app.by_hand or settings.port or self._guard.idle_seconds < settings.idle_minutes * 60:
+            return False
+        with self._app.db.read() as connection:
+            return not pending(connection)

@@ -1,0 +1,101 @@
+"""From the searcher's matches to what a caller is shown."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, tzinfo
+
+from pydantic import Field
+from sqlalchemy import Connection
+
+from remora import clock
+from remora.archive.messages import message_rows
+from remora.archive.sessions import branches_of
+from remora.facts.fact import Authority, Fact, facts_by_id
+from remora.facts.stale import outdated_passages
+from remora.facts.views import validity_note
+from remora.operation import Model
+from remora.screening.blocks import one_line
+from remora.search.query import Match
+
+
+class Hit(Model):
+    id: str
+    kind: str
+    text: str
+    time: datetime
+    score: float
+    project: str
+    session: str | None = None
+    key: str | None = None
+    role: str | None = Field(None, description="Who said it or, for a fact, whose authority it has.")
+    speaker: str | None = None
+    branch: str | None = None
+    status: str = Field("current", description="A fact's status; `outdated` for a passage whose fact has ended.")
+    valid_to: datetime | None = None
+    outdated_with: str | None = Field(None, description="That fact's id.")
+    signals: dict[str, float] | None = Field(None, description="The parts of the score.")
+
+    def line(self, text: str | None = None) -> str:
+        who = f"fact by {self.role}" if self.kind == "fact" else one_line(self.speaker or self.role or self.kind)
+        branch = f", on {one_line(self.branch)}" if self.branch not in (None, "main", "master") else ""
+        note = (
+            f", OUTDATED, see {self.outdated_with}" if self.outdated_with else validity_note(self.valid_to, self.status)
+        )
+        return f"- [{self.id} {self.time.date()} {who}{branch}{note}] {one_line(self.text if text is None else text)}"
+
+
+@dataclass(frozen=True)
+class Found:
+    hit: Hit
+    fact: Fact | None = None
+    stale_share: float = 0.0
+    """How much of an outdated passage is the outdated statement."""
+
+
+def resolve(connection: Connection, matches: Sequence[Match], time: int, zone: tzinfo) -> list[Found]:
+    """Fold duplicate facts, and mark the passages that were outdated at `time` and put them last."""
+    found: dict[tuple[str, str], Found] = {}
+    for project in {match.project_id for match in matches}:
+        own = [match for match in matches if match.project_id == project]
+        found |= {(project, each.hit.id): each for each in _resolve_in(connection, project, own, time, zone)}
+    folded: dict[object, Found] = {}
+    for match in matches:
+        if each := found.get((match.project_id, match.ref)):
+            same = (each.fact.fingerprint, each.hit.status) if each.fact else match.ref
+            folded.setdefault((match.project_id, same), each)
+    return sorted(folded.values(), key=lambda each: each.hit.outdated_with is not None)
+
+
+def _resolve_in(connection: Connection, project: str, matches: list[Match], time: int, zone: tzinfo) -> list[Found]:
+    said = [match for match in matches if match.kind == "message"]
+    rows = message_rows(connection, project, [match.ref for match in said])
+    branches = branches_of(connection, project, {row.session for row in rows.values()})
+    facts = facts_by_id(connection, project, [match.ref for match in matches if match.kind == "fact"])
+    outdated = outdated_passages(connection, project, said, {id_: row.turn for id_, row in rows.items()}, time)
+    found = []
+    for match in matches:
+        hit = Hit(
+            id=match.ref,
+            kind=match.kind,
+            text=match.text,
+            time=clock.to_datetime(match.time, zone),
+            score=round(match.score, 4),
+            project=project,
+            session=match.source_id,
+            role=match.role,
+            speaker=match.speaker,
+            signals={name: round(value, 4) for name, value in match.signals.items()},
+        )
+        if fact := facts.get(match.ref):
+            hit.text, hit.role, hit.branch = fact.text, Authority(fact.authority).name.lower(), fact.branch
+            hit.status = fact.status(clock.now())
+            hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, zone)
+            found.append(Found(hit, fact))
+        elif (row := rows.get(match.ref)) and not row.hidden:
+            hit.key, hit.branch = row.key, branches.get(row.session)
+            hit.outdated_with, share = outdated.get(match.ref, (None, 0.0))
+            hit.status = "outdated" if hit.outdated_with else "current"
+            found.append(Found(hit, stale_share=share))
+        elif match.kind not in ("fact", "message"):
+            found.append(Found(hit))
+    return found

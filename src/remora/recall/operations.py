@@ -1,0 +1,112 @@
+"""Automatic recall: what is worth putting after a user's message, unasked."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+from pydantic import Field
+
+from remora import clock, limits
+from remora.archive.sessions import session_row
+from remora.archive.showings import note_shown, shown
+from remora.facts.jobs import note_used
+from remora.operation import Call, InProject, Name, Reply, operation
+from remora.projects.access import is_on
+from remora.projects.finding import USER_WIDE, writable_project
+from remora.recall.hits import Found, resolve
+from remora.recall.prompts import searchable
+from remora.screening.blocks import PAST_REFERENCE, block
+from remora.screening.trivia import is_trivial
+from remora.search.dates import zone_of
+from remora.search.moments import now_for
+from remora.search.overlap import words_of
+from remora.search.passages import texts_of
+from remora.search.query import Query, Within
+from remora.search.searcher import Searcher
+from remora.search.snippets import snippet
+
+_CANDIDATES = 24
+_ENTRY_CHARS = 480
+_MOSTLY = 0.6
+_QUESTION = re.compile(r"[?？吗呢]\s*$")
+
+
+class RecallRequest(InProject):
+    session: Name = Field(description="The conversation that the prompt belongs to.")
+    query: str = Field(description="The user's message.")
+    previous: str = Field("", description="The message before it.")
+    deadline_ms: int | None = Field(None, ge=0, le=limits.DEADLINE_MS, description="How long the host will wait.")
+
+
+class Injection(Reply):
+    text: str = Field(description="Empty if there is nothing to add.")
+    ids: list[str] = Field([], description="What the text holds.")
+
+    def render(self) -> str:
+        return self.text
+
+
+@operation(hosts=True)
+def recall(call: Call, request: RecallRequest) -> Injection:
+    """The block to put after a user's message: what is relevant and not yet in the conversation."""
+    app, began = call.app, time.monotonic()
+    settings, project = app.settings, writable_project(app, request)
+    prompt = searchable(request.query, settings)
+    if is_trivial(prompt) or not is_on(app, "recall", project, request.session):
+        return Injection(text="")
+    with app.db.read() as connection:
+        session = session_row(connection, project, request.session)
+        since = (session.compacted_at if session else None) or 0
+        present = shown(connection, project, request.session, since)
+    within = Within(
+        valid_at=clock.now(), audience=request.session, not_refs=present, not_source_since=(request.session, since)
+    )
+    query = Query(prompt, now_for(request), _CANDIDATES, searchable(request.previous, settings), within)
+    matches = app.part(Searcher).relevant([project, USER_WIDE], query)
+    if not matches:
+        return Injection(text="")
+    with app.db.read() as connection:
+        found = resolve(connection, matches, clock.now(), zone_of(request.zone))
+        texts = [text for scope in (project, USER_WIDE) for text in texts_of(connection, scope, present).values()]
+    # What this conversation stored itself is still in it.
+    found = [
+        each
+        for each in found
+        if not (each.fact and each.fact.session == request.session and each.fact.recorded_at >= since)
+    ]
+    packed = _pack(_worth_showing(found, prompt, texts), prompt, settings.recall_chars)
+    # The host has stopped waiting, so this would count as shown without having been.
+    late = request.deadline_ms is not None and (time.monotonic() - began) * clock.SECOND > request.deadline_ms
+    if late or not packed:
+        return Injection(text="")
+    ids = [each.hit.id for each, _ in packed]
+    with app.db.write() as connection:
+        note_shown(connection, project, request.session, ids, "recall")
+    note_used(app, [each.fact for each, _ in packed if each.fact])
+    return Injection(text=block("memory", PAST_REFERENCE, "\n".join(line for _, line in packed)), ids=ids)
+
+
+def _worth_showing(found: Sequence[Found], prompt: str, present: Sequence[str]) -> Iterator[Found]:
+    asked = words_of(prompt)
+    said = [words_of(text) for text in present]
+    facts = [words_of(f"remember 记住 {each.hit.text}") for each in found if each.fact]
+    for each in found:
+        words = words_of(each.hit.text)
+        same_question = each.hit.role == "user" and words <= asked and _QUESTION.search(each.hit.text)
+        # A fact stands for the message it was taken from.
+        repeats = any(words <= earlier for earlier in (said if each.fact else said + facts))
+        if not (same_question or repeats or each.stale_share >= _MOSTLY or is_trivial(each.hit.text)):
+            said.append(words)
+            yield each
+
+
+def _pack(found: Iterator[Found], prompt: str, budget: int) -> list[tuple[Found, str]]:
+    room = budget - len(block("memory", PAST_REFERENCE, ""))
+    chars = min(_ENTRY_CHARS, room // 2)
+    packed = []
+    for each in found:
+        line = each.hit.line(snippet(each.hit.text, prompt, chars))
+        if len(line) < room:
+            room -= len(line) + 1
+            packed.append((each, line))
+    return packed

@@ -1,0 +1,149 @@
+from dataclasses import replace
+from typing import Literal
+
+from pydantic import Field, SerializeAsAny
+from sqlalchemy import Connection
+
+from remora import clock, limits
+from remora.archive.showings import note_shown
+from remora.errors import Invalid
+from remora.facts.fact import select_facts
+from remora.facts.jobs import note_used
+from remora.facts.tables import facts
+from remora.operation import Call, InProject, Name, Reply, Tool, operation
+from remora.projects.access import readable_projects
+from remora.projects.finding import USER_WIDE
+from remora.projects.things import ReadRequest, locate
+from remora.recall.hits import Hit, resolve
+from remora.recall.prompts import searchable
+from remora.screening.screen import label
+from remora.search.dates import zone_of
+from remora.search.moments import now_for, read_millis, read_moment
+from remora.search.query import Query, Within
+from remora.search.searcher import Searcher
+from remora.search.snippets import snippet
+
+_AGENT_HITS = 20
+_HIT_CHARS = 400
+# Folding duplicates should not leave the list short.
+_SPARE = 5
+
+
+class SearchRequest(InProject):
+    query: str = Field(max_length=limits.MESSAGE_CHARS, description="A question or keywords.")
+    limit: int = Field(10, ge=1, le=limits.HITS, description="The most hits.")
+    all_projects: bool = Field(False, description="Search every project.")
+    mode: Literal["current", "historical", "belief", "associative"] | None = Field(
+        None, description="historical: true at a time; belief: known at a time; associative: any time, widened."
+    )
+    at: Name | None = Field(None, description="That time.")
+    now: Name | None = Field(None, description="The time that words like 'last week' count from.")
+    kinds: list[Name] = Field([], description="Only these kinds, such as fact or message.")
+    subject: Name | None = Field(None, description="Only facts on this subject.")
+    tags: list[Name] = Field([], description="Only facts with all these tags.")
+    explain: bool = Field(False, description="Give the parts of each score.")
+
+
+class SearchReply(Reply):
+    quotes_memory = True
+
+    hits: list[Hit]
+
+    def render(self) -> str:
+        lines = []
+        for hit in self.hits:
+            lines.append(hit.line())
+            if hit.signals is not None:
+                parts = " ".join(f"{value:+.2f} {name}" for name, value in hit.signals.items() if abs(value) >= 0.005)
+                lines.append(f"    {hit.score:.2f} = {parts}")
+        return "\n".join(lines) or "Nothing found."
+
+
+@operation(
+    command="search",
+    arguments=("query",),
+    tool=Tool(
+        "remora_search",
+        "Search memory of earlier conversations and facts. Gives short hits with ids.",
+        ("query", "limit", "mode", "at", "all_projects"),
+    ),
+)
+def search(call: Call, request: SearchRequest) -> SearchReply:
+    """Search facts and past conversations, best first."""
+    app = call.app
+    projects = readable_projects(call, request, request.all_projects)
+    now = now_for(request)
+    now = read_moment("now", request.now, now) if request.now else now
+    at = read_millis("at", request.at, now)
+    limit = min(request.limit, _AGENT_HITS) if call.by_agent else request.limit
+    within = replace(_in_time(request, at), kinds=frozenset(request.kinds) or None, audience=request.session)
+    if request.subject or request.tags:
+        with app.db.read() as connection:
+            within = replace(within, refs=_labelled(call, connection, projects, request))
+    query = Query(searchable(request.query, app.settings), now, limit + _SPARE, within=within)
+    matches = app.part(Searcher).search(projects, query)
+    with app.db.read() as connection:
+        found = resolve(connection, matches, clock.now() if at is None else at, zone_of(request.zone))[:limit]
+    note_used(app, [each.fact for each in found if each.fact])
+    for each in found:
+        each.hit.signals = each.hit.signals if request.explain else None
+        each.hit.text = snippet(each.hit.text, query.text, _HIT_CHARS) if call.by_agent else each.hit.text
+    _note_tool_result(call, projects[0], request.session, [each.hit.id for each in found])
+    return SearchReply(hits=[each.hit for each in found])
+
+
+def _in_time(request: SearchRequest, at: int | None) -> Within:
+    mode = request.mode or ("current" if at is None else "historical")
+    if (mode in ("historical", "belief")) != (at is not None):
+        raise Invalid("`at` goes with the modes historical and belief, and they need it.")
+    return {
+        "current": Within(valid_at=clock.now()),
+        "historical": Within(valid_at=at, archived=True),
+        "belief": Within(known_at=at, archived=True),
+        "associative": Within(archived=True),
+    }[mode]
+
+
+def _labelled(call: Call, connection: Connection, projects: list[str], request: SearchRequest) -> set[str]:
+    settings = call.app.settings
+    where = [facts.c.subject == label(request.subject, settings)] if request.subject else []
+    tags = {label(tag, settings) for tag in request.tags}
+    return {
+        fact.id for project in projects for fact in select_facts(connection, project, *where) if tags <= set(fact.tags)
+    }
+
+
+class ReadReply(Reply):
+    quotes_memory = True
+
+    id: str
+    kind: str
+    detail: SerializeAsAny[Reply]
+
+    def render(self) -> str:
+        return self.detail.render()
+
+
+@operation(
+    command="read",
+    arguments=("id",),
+    tool=Tool(
+        "remora_read",
+        "Open any memory id: a fact with its history and evidence, a message with its neighbours, a session.",
+        ("id", "offset", "all_projects"),
+    ),
+)
+def read(call: Call, request: ReadRequest) -> ReadReply:
+    """Show whatever has this id."""
+    projects = readable_projects(call, request, request.all_projects)
+    with call.app.db.read() as connection:
+        kind, row = locate(connection, projects, request.id)
+        detail = kind.show(call, connection, row, request)
+    _note_tool_result(call, projects[0], request.session, [row.id])
+    return ReadReply(id=row.id, kind=kind.name, detail=detail)
+
+
+def _note_tool_result(call: Call, project: str, session: str | None, refs: list[str]) -> None:
+    if call.by_agent and session and refs and project != USER_WIDE:
+        with call.app.db.write() as connection:
+            note_shown(connection, project, session, refs, "tool")

@@ -1,0 +1,1 @@
+"""Forgetting, purging, snapshots, export and the read lock."""

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+from sqlalchemy import select
+
+from remora.app import App
+from remora.jobs.queue import job
+from remora.sources.importing import import_archives
+from remora.sources.tables import watches
+
+_EVERY_SECONDS = 300
+
+
+@job("catch up", at_start=True)
+def catch_up(app: App, _: str) -> float | None:
+    with app.db.read() as connection:
+        watched = connection.execute(select(watches)).all()
+    for each in watched:
+        if Path(each.path).exists():
+            import_archives(app, each.host, Path(each.path), each.since)
+    return _EVERY_SECONDS if watched else None

@@ -1,0 +1,76 @@
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from remora import clock
+from remora.errors import Invalid, NotFound
+from remora.operation import Call, LocalPath, Model, Reply, Request, operation
+from remora.sources.importing import import_archives
+from remora.sources.tables import watches
+from remora.sources.watching import watch
+
+_SKIPPED_SHOWN = 20
+
+
+class ImportRequest(Request):
+    path: LocalPath = Field(description="The host's home, a folder in it, or one archive.")
+
+
+class Skipped(Model):
+    path: str
+    reason: str
+
+
+class ImportReply(Reply):
+    archives: int
+    changed: int
+    added: int
+    capture_off: int = Field(description="Archives left unread, as capture is off for them.")
+    skipped: list[Skipped]
+
+    def render(self) -> str:
+        lines = [f"Added {self.added} messages from {self.changed} new or changed archives, of {self.archives}."]
+        if self.capture_off:
+            lines.append(f"{self.capture_off} were left unread, as capture is off for them.")
+        lines += [f"Skipped {each.path}: {each.reason}" for each in self.skipped[:_SKIPPED_SHOWN]]
+        if len(self.skipped) > _SKIPPED_SHOWN:
+            lines.append(f"{len(self.skipped) - _SKIPPED_SHOWN} more were skipped; --json lists them all.")
+        return "\n".join(lines)
+
+
+def _import(call: Call, host: str, request: ImportRequest) -> ImportReply:
+    path = Path(request.path)
+    if not path.is_absolute():
+        raise Invalid(f"path must be absolute, not {request.path!r}.")
+    if not path.exists():
+        raise NotFound(f"{path} does not exist.")
+    tally = import_archives(call.app, host, path.resolve())
+    if not tally.archives:
+        raise NotFound(f"There are no {host} archives in {path}.", code="no_archives")
+    skipped = [Skipped(path=file, reason=reason) for file, reason in tally.skipped.items()]
+    return ImportReply(
+        archives=tally.archives, changed=tally.changed, added=tally.added, capture_off=tally.paused, skipped=skipped
+    )
+
+
+@operation(command="import dsh", arguments=("path",))
+def import_dsh(call: Call, request: ImportRequest) -> ImportReply:
+    """Read DSH's session archives. Running it again adds only what is new."""
+    return _import(call, "dsh", request)
+
+
+class WatchRequest(Request):
+    host: Literal["dsh", "claude-code", "codex"]
+    path: LocalPath | None = Field(None, description="Its archives. Left out, the host is no longer watched.")
+
+
+@operation()
+def watch_host(call: Call, request: WatchRequest) -> Reply:
+    """Keep up with a host's archives from now on, or stop doing so."""
+    if request.path:
+        watch(call.app, request.host, Path(request.path), clock.now())
+    else:
+        with call.app.db.write() as connection:
+            connection.execute(watches.delete().where(watches.c.host == request.host))
+    return Reply()

@@ -1,0 +1,15 @@
+"""The folders of archives that make up for whatever live capture missed."""
+
+from pathlib import Path
+
+from remora.app import App
+from remora.jobs.queue import enqueue
+from remora.sources.tables import watches
+from remora.store.database import insert_missing
+
+
+def watch(app: App, host: str, path: Path, since: int) -> None:
+    """Keep up with this folder from now on. One that is watched already keeps its starting time."""
+    with app.db.write() as connection:
+        insert_missing(connection, watches, [{"host": host, "path": str(path.resolve()), "since": since}])
+        enqueue(connection, "catch up")
