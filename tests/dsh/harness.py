@@ -11,6 +11,7 @@ from pathlib import Path
 import httpx
 import psutil
 from deepseek_harness import DeepSeekHarness
+from deepseek_harness_runtime import resolve_bundled_launch_args
 
 import remora
 from remora.home import Home, own_command
@@ -28,6 +29,27 @@ def eventually(check, seconds=30):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.05)
     return result
+
+
+def run_dsh(host, *arguments, env=None, cwd=None):
+    """What the `dsh` command prints."""
+    env = {"DSH_HOME": str(host.root), "DSH_TELEMETRY_DISABLED": "1", **(env or {})}
+    return _run([*resolve_bundled_launch_args(), *arguments], env, cwd)
+
+
+def _run(command, env, cwd=None):
+    done = subprocess.run(
+        command,
+        env=os.environ | env,
+        cwd=cwd,
+        input="",
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+        check=False,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
 
 class Machine:
@@ -63,10 +85,10 @@ class Machine:
         return folder.resolve()
 
     def remora(self, *arguments):
-        env = {**os.environ, **self.env, "REMORA_HOME": str(self.home.root)}
-        done = subprocess.run([*own_command(), *arguments], env=env, capture_output=True, encoding="utf-8", check=False)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        return _run([*own_command(), *arguments], self.env | {"REMORA_HOME": str(self.home.root)})
+
+    def run_dsh(self, *arguments, cwd=None):
+        return run_dsh(self.host, *arguments, env=self.env, cwd=cwd)
 
     def call(self, operation, **body):
         """An operation, with the owner's token."""

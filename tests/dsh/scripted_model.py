@@ -35,7 +35,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class ScriptedModel(LocalServer):
-    """Answers "ok", unless `script` maps a user's message to steps: `{"think"?, "text"?, "call"?: (tool, arguments)}`."""
+    """Answers "ok", unless `script` maps a message to steps: `{"think"?, "text"?, "call"?: (tool, arguments)}`."""
 
     def __init__(self):
         self.script, self.requests = {}, []

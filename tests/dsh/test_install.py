@@ -1,31 +1,18 @@
 import json
 import os
 import shutil
-import subprocess
 
 import pytest
-from deepseek_harness_runtime import resolve_bundled_launch_args
 
 from remora import __version__
-from remora.home import Home
 from remora.hosts.dsh.install import BUNDLE, Dsh
 from remora.hosts.dsh.profile import SHIPPED
+from tests.dsh.harness import run_dsh
 
 
 @pytest.fixture
 def host(tmp_path):
     return Dsh(tmp_path / "我的 dsh")
-
-
-@pytest.fixture
-def memory_home(tmp_path):
-    return Home(tmp_path / "memory")
-
-
-def run_dsh(host, *arguments):
-    env = {**os.environ, "DSH_HOME": str(host.root), "DSH_TELEMETRY_DISABLED": "1"}
-    command = [*resolve_bundled_launch_args(), *arguments]
-    return subprocess.run(command, env=env, capture_output=True, encoding="utf-8", check=True).stdout
 
 
 def contents(folder):
@@ -50,8 +37,8 @@ def test_the_bundle_has_remoras_version():
 
 
 @pytest.mark.parametrize("profile", SHIPPED)
-def test_a_profile_first_used_after_setup_is_dshs_own_plus_the_bundle(host, memory_home, tmp_path, profile):
-    host.install(memory_home)
+def test_a_profile_first_used_after_setup_is_dshs_own_plus_the_bundle(host, home, tmp_path, profile):
+    host.install(home)
     assert run_dsh(host, profile, "--dump-config").count("name: dsh-remora") == 1
     host.uninstall()
     untouched = Dsh(tmp_path / "untouched")
@@ -61,16 +48,16 @@ def test_a_profile_first_used_after_setup_is_dshs_own_plus_the_bundle(host, memo
         assert ours == theirs
 
 
-def test_installing_twice_and_uninstalling_leaves_the_rest_as_it_was(host, memory_home):
+def test_installing_twice_and_uninstalling_leaves_the_rest_as_it_was(host, home):
     run_dsh(host, "web", "--dump-config")
     theirs = {"dependencies": {"other": "^1"}, "dsh": {"profile": {"bundles": ["other"]}}, "note": "自己的"}
     write_profile(host, "mine", json.dumps(theirs, indent=2, ensure_ascii=False) + "\n")
     (host.root / "profiles/mine/node_modules/other").mkdir(parents=True)
     before = contents(host.root)
 
-    host.install(memory_home)
+    host.install(home)
     once = contents(host.root)
-    host.install(memory_home)
+    host.install(home)
     assert contents(host.root) == once
     assert json.loads(manifest_of(host, "mine").read_bytes())["dsh"]["profile"]["bundles"] == ["other", "dsh-remora"]
     assert {(m.mounted, m.version, m.problem) for m in host.inspect()} == {(True, __version__, None)}
@@ -84,37 +71,37 @@ def test_installing_twice_and_uninstalling_leaves_the_rest_as_it_was(host, memor
 @pytest.mark.parametrize(
     "text", ['{"dsh": ', "", "[]", '{"dsh": {"profile": {"bundles": "x"}}}', "[" * 100_000], ids=len
 )
-def test_a_manifest_that_does_not_parse_is_reported_and_left_alone(host, memory_home, text):
+def test_a_manifest_that_does_not_parse_is_reported_and_left_alone(host, home, text):
     write_profile(host, "web", text)
     before = contents(manifest_of(host).parent)
-    for lines in (host.install(memory_home), [mounts(host)["web"].problem]):
+    for lines in (host.install(home), [mounts(host)["web"].problem]):
         assert str(manifest_of(host)) in lines[-1]
     assert mounts(host)["sdk"].mounted
     assert str(manifest_of(host)) in host.uninstall()[-1]
     assert contents(manifest_of(host).parent) == before
 
 
-def test_a_manifest_saved_on_windows_is_merged(host, memory_home):
+def test_a_manifest_saved_on_windows_is_merged(host, home):
     write_profile(host, "web", '\ufeff{\r\n"dsh": {"profile": {"bundles": ["a"]}}\r\n}')
-    host.install(memory_home)
+    host.install(home)
     assert json.loads(manifest_of(host).read_bytes())["dsh"]["profile"]["bundles"] == ["a", "dsh-remora"]
 
 
-def test_a_headless_profile_from_an_older_dsh_is_left_for_dsh_to_repair(host, memory_home):
+def test_a_headless_profile_from_an_older_dsh_is_left_for_dsh_to_repair(host, home):
     old = [*SHIPPED["web"], "@deepseek-ai/dsh-headless"]
     write_profile(host, "headless", json.dumps({"dsh": {"profile": {"bundles": old}}}))
-    assert "older DSH" in host.install(memory_home)[-1]
+    assert "older DSH" in host.install(home)[-1]
     run_dsh(host, "headless", "--dump-config")
-    host.install(memory_home)
+    host.install(home)
     assert mounts(host)["headless"].mounted
 
 
 @pytest.mark.skipif(os.name == "nt", reason="links need a privilege on Windows")
-def test_a_linked_checkout_of_the_bundle_is_never_written_or_deleted(host, memory_home, tmp_path):
+def test_a_linked_checkout_of_the_bundle_is_never_written_or_deleted(host, home, tmp_path):
     checkout = shutil.copytree(BUNDLE, tmp_path / "checkout")
     before = contents(checkout)
     link = host.root / "profiles/web/node_modules/dsh-remora"
-    for action in (lambda: host.install(memory_home), host.uninstall):
+    for action in (lambda: host.install(home), host.uninstall):
         shutil.rmtree(link, ignore_errors=True)
         link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(checkout)
@@ -123,8 +110,8 @@ def test_a_linked_checkout_of_the_bundle_is_never_written_or_deleted(host, memor
         assert contents(checkout) == before
 
 
-def test_inspection_finds_each_way_of_not_being_mounted(host, memory_home):
-    host.install(memory_home)
+def test_inspection_finds_each_way_of_not_being_mounted(host, home):
+    host.install(home)
     profiles = host.root / "profiles"
     write_profile(host, "later", '{"dsh": {"profile": {"bundles": []}}}')
     (profiles / "sdk/node_modules/dsh-remora/outbox.js").unlink()

@@ -1,8 +1,15 @@
-"""The bundle where something it needs is absent."""
+"""The bundle as a package, and where something it needs is absent."""
 
 import json
+import os
+import shutil
+import subprocess
 import sys
+import sysconfig
 
+import pytest
+
+from remora.hosts.dsh.install import BUNDLE
 from tests.dsh.harness import RunningDsh, eventually
 
 
@@ -43,3 +50,18 @@ def test_a_dsh_that_lacks_an_api_runs_without_memory_and_says_so(own_machine):
         [notice] = eventually(dsh.notices)
     assert "Memory is off" in notice
     assert "systemPrompt.context" in notice
+
+
+@pytest.mark.skipif(not (shutil.which("npm") and shutil.which("pnpm")), reason="needs npm and pnpm")
+def test_the_npm_package_added_with_dsh_plugin_add_finds_remora_on_the_path(own_machine):
+    own_machine.host.uninstall()
+    pack = [shutil.which("npm"), "pack", "--offline", str(BUNDLE)]
+    subprocess.run(pack, cwd=own_machine.root, capture_output=True, check=True)
+    own_machine.run_dsh("plugin", "--profile", "sdk", "add", str(next(own_machine.root.glob("dsh-remora-*.tgz"))))
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
+    config = {"id": "remora", "config": {"home": str(own_machine.home.root)}}
+    with RunningDsh(own_machine, config, env={"PATH": path}) as dsh:
+        chat = dsh.chat(own_machine.workspace())
+        chat.say("Lighthouse audits run nightly.")
+        eventually(lambda: own_machine.service() and own_machine.found(chat.workspace, "Lighthouse"))
+        assert "nightly" in dsh.chat(chat.workspace).use("remora_search", query="Lighthouse")

@@ -10,9 +10,6 @@ from hypothesis import strategies as st
 from remora.sources.dsh import find, read, transcribe
 from remora.sources.reading import UnreadableArchive
 
-HOMES = Path(__file__).resolve().parents[2].parent / "shared" / "dsh" / "homes"
-needs_samples = pytest.mark.skipif(not HOMES.is_dir(), reason="the sample DSH homes are absent")
-
 HEADER = {"type": "session", "version": 4, "id": "s", "createdAt": 1, "cwd": "/work/商店"}
 SEED_END = {"type": "session/end-seed", "seq": 1, "time": 1, "data": {"inherited": True}}
 DIGEST = "ab" * 32
@@ -43,11 +40,15 @@ def texts(reading):
     return [message.text for message in reading.transcript.messages] if reading.transcript else []
 
 
-@needs_samples
+@pytest.fixture
+def homes(shared):
+    return shared / "dsh" / "homes"
+
+
 @pytest.mark.parametrize("name", ["v0", "v3", "v4-plain", "v4-sdk", "v4-web", "damaged"])
-def test_archives_written_by_real_releases_read_as_expected(name):
-    expected = json.loads((HOMES / "expected.json").read_text(encoding="utf-8"))[name]
-    home = (HOMES / name).resolve()
+def test_archives_written_by_real_releases_read_as_expected(homes, name):
+    expected = json.loads((homes / "expected.json").read_text(encoding="utf-8"))[name]
+    home = (homes / name).resolve()
     files = [file for file in find(home) if name != "damaged" or file.parent.name == "shop-main"]
     transcripts = {transcript.session: transcript for transcript in (read(file).transcript for file in files)}
     assert transcripts.keys() == expected.keys()
@@ -63,9 +64,8 @@ def test_archives_written_by_real_releases_read_as_expected(name):
         ]
 
 
-@needs_samples
-def test_compaction_and_the_browsers_zone_are_noted():
-    [file] = [file for file in find(HOMES / "v4-web") if file.parent.name.startswith("session-6653")]
+def test_compaction_and_the_browsers_zone_are_noted(homes):
+    [file] = [file for file in find(homes / "v4-web") if file.parent.name.startswith("session-6653")]
     transcript = read(file).transcript
     assert transcript.messages[3].time < transcript.compacted_at < transcript.messages[4].time
     assert transcript.messages[0].zone == "UTC"

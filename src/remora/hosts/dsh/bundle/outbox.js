@@ -3,6 +3,7 @@ import { Refusal } from './service.js'
 
 const QUEUE_CHARACTERS = 8_000_000
 const BATCH_CHARACTERS = 500_000
+const BATCH_EVENTS = 1000
 const TIMEOUT_MS = 15_000
 const LONGEST_PAUSE_MS = 60_000
 
@@ -82,7 +83,7 @@ export class Outbox {
     const end = this.#queue.findIndex(
       item => item !== first && (item.header.id !== first.header.id || (size += item.size) > BATCH_CHARACTERS),
     )
-    return this.#queue.slice(0, end < 0 ? undefined : end)
+    return this.#queue.slice(0, Math.min(end < 0 ? Infinity : end, BATCH_EVENTS))
   }
 
   async #send(operation, body) {
