@@ -1,0 +1,198 @@
+"""What a statement says of its own time: when it holds, or when it happened.
+
+A wrong expiry hides a true fact, so a time counts only where the wording ties it to the statement.
+In "logs are kept for two weeks" the time is what is being said, and the statement does not expire.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from remora.screening.patterns import lazy
+from remora.search.dates.mentions import Mention, find_mentions, normalise, read_again
+from remora.search.dates.questions import RANGE, is_habit
+from remora.search.dates.readings import Kind, Viewpoint
+
+_REACH = 120
+_BREAK = lazy(r"[,;:!?。\n(] | \.(?=\s|$)")
+_FILLER = r"(?:[ ]|\b(?:and|but|so|please|ok|just|only|the|remember(?:[ ]that)?|note)\b|请|记住|那么?|但是?|我们|咱们|大家|我|就|在)*"
+_OPENING = lazy(_FILLER)
+
+_ORDER = lazy(
+    r"""\b(?:use|using|avoid|skip|stick|hold|pause|freeze|frozen|disable|ignore|don'?t|do[ ]not|no|never|stay|temporarily
+    |on[ ](?:call|leave|vacation|holiday)|away|out[ ]of[ ]office|reply|answer)\b
+    |(?<![首优原事预率])先|暂|临时|不要|(?<![特区分识级类告])别|禁止|不[准许能得再]|[只都]用|^用|不(?:发|部署|上线|合并|在|用)|冻结|[休请]假|值班"""
+)
+_PAST = lazy(
+    r"""\b(?:was|were|had|did|didn't|been|went|broke|made|took|got|ran|wrote|met|found|began|left|sent|built|chose)\b
+    |(?<!is[ ])(?<!be[ ])(?<!are[ ])(?<!'s[ ])(?<!'re[ ])\b(?!need|speed|embed|feed|proceed)[a-z]{2,}ed\b
+    |(?<![为除])了(?!解)|(?<![不通超跳经])过(?![期滤程去来])|曾|已经|刚"""
+)
+_STILL_AN_ORDER = lazy(
+    r"先|暂|不要|别|不再|^[ ]*(?:please[ ])?(?:use|avoid|skip|keep|leave|don'?t|do[ ]not|no|never)\b"
+)
+_HABITUAL = lazy(r"\b(?:every|each|daily|weekly|monthly|usually|always)\b|每")
+_LIFETIME = lazy(
+    r"""\b(?:cach\w+|retain\w*|retention|kept|stored?|ttl|time[ ]?out|expir\w+|tokens?|sessions?|cookies?|cert\w*|licen[cs]e
+    |contract|lease|trial|lock\w*|ban\w*|after|when|if)\b|缓存|保留|保存|超时|过期|证书|域名|合同|许可证|令牌"""
+)
+_HAS_AN_END_DATE = lazy(r"\b(?:valid|supported|runs|lasts|postponed|delayed)[ ]until|有效期|[推延][迟期]?到|[改挪]到")
+_ABOUT_ITSELF = lazy(r"\b(?:this|rule)\b|这条|本条|规则|约定|^[ ]*(?:valid|有效期)")
+
+_UNTIL = lazy(
+    r"(?:\b(?:until|till|til|through|thru)[ ](?:the[ ])?|直到|(?:用|持续|保持|维持|冻结|暂停|停|有效期?)[到至][ ]?)$"
+)
+_UP_TO = lazy(r"[ ]?(?:为止|截止)")
+_BEFORE = lazy(r"[ ]?[之以]?前(?![端台缀])")
+_FOR = lazy(r"\b(?:for|over|during)[ ](?:the[ ]|another[ ])?(?:rest[ ]of[ ])?$")
+_STARTING = lazy(
+    r"(?:(?<!is[ ])(?<!are[ ])(?<!be[ ])\b(?:starting|beginning|effective)(?:[ ](?:from|on|in))?|\bas[ ]of|\bsince)[ ](?:the[ ])?$"
+)
+_FROM = lazy(r"(?:\b(?:from|between)[ ](?:the[ ])?|(?:自?从|自)[ ]?)$")
+_ONWARD = lazy(r"[ ]?(?:on(?:wards?)?(?![ ](?:the|a)\b)\b|开始|起(?![来草床])|以来)")
+_AFTER = lazy(r"[ ]?[之以]后")
+_NOT_WHEN = lazy(r"(?:\b(?:until|till|before|by|than|after)[ ](?:the[ ])?|到|比|截至)$")
+
+
+@dataclass(frozen=True, slots=True)
+class _Clause:
+    """The words on either side of a mention, up to the nearest punctuation."""
+
+    before: str
+    after: str
+    # After a time that opens a sentence and a comma, the next clause is what it applies to.
+    following: str
+
+    @classmethod
+    def around(cls, text: str, start: int, end: int) -> "_Clause":
+        after, *rest = _BREAK().split(text[end : end + _REACH], maxsplit=2)
+        before = _BREAK().split(text[max(0, start - _REACH) : start])[-1]
+        return cls(before, after, rest[0] if rest and len(after.strip()) <= 2 else "")
+
+    @property
+    def words(self) -> str:
+        return f"{self.before} {self.after} {self.following}".strip()
+
+    @property
+    def is_past(self) -> bool:
+        return bool(_PAST().search(self.words)) and not _STILL_AN_ORDER().search(self.words)
+
+    @property
+    def is_order(self) -> bool:
+        return bool(_ORDER().search(self.words)) and not self.is_past
+
+    def opens(self, preposition: str = "") -> bool:
+        return bool(_OPENING().fullmatch(self.before.removesuffix(preposition)))
+
+
+def find_validity(text: str, now: datetime) -> tuple[datetime | None, datetime | None]:
+    """The start and the expiry that a statement gives itself, if any."""
+    text = normalise(text)
+    mentions = [found for found in find_mentions(text, Viewpoint(now, forward=True)) if not is_habit(text, found)]
+    start = expiry = None
+    while mentions and not (start and expiry):
+        mention = mentions.pop(0)
+        if mentions and RANGE().fullmatch(text, mention.end, mentions[0].start):
+            if span := _range(text, mention, mentions.pop(0), now):
+                start, expiry = span
+            continue
+        clause = _Clause.around(text, mention.start, mention.end)
+        if begins := _start(text, mention, clause, now):
+            start = start or begins
+        elif expiry is None and _is_expiry(text, mention, clause, now, has_start=start is not None):
+            expiry = read_again(text, mention, Viewpoint(max(start or now, now), forward=True)).end
+            if start and start > now and mention.reading.kind in (Kind.LENGTH, Kind.SPAN):
+                expiry += start - now
+    return start, expiry if expiry and expiry > max(start or now, now) else None
+
+
+def _range(text: str, first: Mention, last: Mention, now: datetime) -> tuple[datetime, datetime] | None:
+    clause = _Clause.around(text, first.start, last.end)
+    is_weekly = text[first.start] in "周星" or (
+        text[first.end - 3 : first.end] == "day" and not _FROM().search(clause.before)
+    )
+    if (
+        not clause.is_order
+        or _HABITUAL().search(clause.words)
+        or Kind.LENGTH in (first.reading.kind, last.reading.kind)
+    ):
+        return None
+    if is_weekly and first.reading.kind is Kind.RECURRING and not ("先" in clause.words or "暂" in clause.words):
+        return None
+    # The range may be under way, so its start is counted back from its end.
+    end = read_again(text, last, Viewpoint(first.reading.start if first.reading.kind is Kind.FIXED else now, True)).end
+    return read_again(text, first, Viewpoint(end - timedelta(seconds=1))).start, end
+
+
+def _start(text: str, mention: Mention, clause: _Clause, now: datetime) -> datetime | None:
+    reading = mention.reading
+    if reading.kind in (Kind.LENGTH, Kind.SPAN) or _HABITUAL().search(clause.before):
+        return None
+    if reading.start > now and clause.is_order and reading.period.end == reading.end:
+        if (clause.opens("after ") and not clause.opens()) or (clause.opens() and _AFTER().match(clause.after)):
+            return reading.end
+    lead, onward = _FROM().search(clause.before), _ONWARD().match(clause.after)
+    # 会议下周一开始 says when a meeting starts; 下周一开始用新接口 says when the statement does.
+    applies = onward and (lead or clause.opens() or _ORDER().search(clause.after[onward.end() :]))
+    if not (applies or _STARTING().search(clause.before) or (lead and lead[0].isascii() and clause.opens(lead[0]))):
+        return None
+    looks_back = clause.is_past or clause.before.endswith("since ") or "以来" in clause.after[:3]
+    if looks_back or reading.start - now > timedelta(days=183):
+        reading = read_again(text, mention, Viewpoint(now))
+    return (
+        now
+        if reading.start <= now < reading.end and reading.end - reading.start <= timedelta(days=1)
+        else reading.start
+    )
+
+
+def _is_expiry(text: str, mention: Mention, clause: _Clause, now: datetime, *, has_start: bool) -> bool:
+    reading, words = mention.reading, text[mention.start : mention.end]
+    if clause.is_past and not _ORDER().search(clause.before[-12:]):
+        return False
+    if _HAS_AN_END_DATE().search(clause.before) and not _ABOUT_ITSELF().search(clause.before):
+        return False
+    if reading.kind is Kind.LENGTH:
+        lead = _FOR().search(clause.before)
+        if (lead and clause.opens(lead[0])) or (
+            lead and _ABOUT_ITSELF().search(clause.before) and "valid" in clause.before
+        ):
+            return not _LIFETIME().search(clause.words)
+        tied = lead or (clause.opens() and words.endswith("内")) or "先" in clause.before or "暂" in clause.before
+        long_enough = reading.end - now >= timedelta(days=1)
+        is_policy = _LIFETIME().search(clause.words) or _HABITUAL().search(clause.words)
+        return bool(tied and long_enough and (clause.is_order or has_start) and not is_policy)
+    if _UNTIL().search(clause.before) or _UP_TO().match(clause.after):
+        return not (reading.kind is Kind.RECURRING and _HABITUAL().search(clause.before))
+    if _BEFORE().match(clause.after) or clause.before.endswith("before "):
+        is_weekly = reading.kind is Kind.RECURRING and _HABITUAL().search(clause.words)
+        return (
+            clause.is_order
+            and not is_weekly
+            and not (clause.after.lstrip("之以前 ").startswith("先") and "用" not in clause.after)
+        )
+    if reading.kind is Kind.SPAN and (_FOR().search(clause.before) or words.startswith(("接下来", "未来", "今后"))):
+        return True
+    if words.startswith("rest of") or clause.before.endswith("rest of "):
+        return True
+    if reading.kind is Kind.RECURRING or reading.focus or reading.start - now > timedelta(days=7):
+        return False
+    only = clause.after.startswith(" only") or clause.before.endswith(("just ", "just for ", "only for ", "仅限", "仅"))
+    lead = _FOR().search(clause.before)
+    return bool(only or clause.is_order or (lead and clause.opens(lead[0])))
+
+
+def event_time(text: str, now: datetime) -> datetime | None:
+    """When the event that a statement reports took place: the start of the day or period it names."""
+    text = normalise(text)
+    for mention in find_mentions(text, Viewpoint(now)):
+        reading = mention.reading
+        if reading.kind in (Kind.LENGTH, Kind.SPAN) or reading.start > now or is_habit(text, mention):
+            continue
+        clause = _Clause.around(text, mention.start, mention.end)
+        if _NOT_WHEN().search(clause.before) or _BEFORE().match(clause.after):
+            continue
+        is_over = reading.end <= now
+        if clause.is_past or (is_over and reading.kind is Kind.FIXED and not clause.is_order):
+            # "Today" must not date it before what was said earlier today.
+            return reading.start if is_over else now
+    return None
