@@ -30,7 +30,6 @@ class Query:
     previous: str = ""
     """The message before this one, which a short follow-up leans on."""
     within: Within = Within()
-    deep: bool = False
 
 
 @dataclass(frozen=True, slots=True)

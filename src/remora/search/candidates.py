@@ -1,0 +1,147 @@
+"""Gathers the few hundred items worth ranking, with the raw evidence on each."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from remora.search.arrays import NOBODY, Array, distinct, largest, spans
+from remora.search.catalog import Catalog
+from remora.search.corpus import Corpus, View, weigh
+from remora.search.index_files import Contents
+from remora.search.query import Within
+from remora.search.question import Question
+
+SEEDS = 40
+# When a filter leaves no more rows than this, reading their terms is quicker than paging through tantivy's hits.
+_FEW_ROWS = 1500
+# How far down the hits to look for texts that differ.
+_DEEPEST = 1000
+_COPIED = ("time", "weight", "length", "asks", "by_assistant", "in_conversation", "digest", "row_count")
+
+Table = dict[str, Array]
+Best = Callable[[int], tuple[Array, Array]]
+"""Given a count, that many of the best rows or all that there are, and their scores."""
+
+
+@dataclass(frozen=True)
+class Pool:
+    corpus: Corpus
+    items: Table
+    """Parallel arrays. `previous`, `next` and `session` are places in them."""
+    passages: Table
+    """The items' passages, item after item. `counts` has a column for each of the corpus's terms."""
+
+    def __len__(self) -> int:
+        return len(self.items["time"])
+
+    def per_item(self, combine: np.ufunc, values: Array) -> Array:
+        """Folds a value of each passage into one for each item."""
+        combined: Array = combine.reduceat(values, self.items["first"])
+        return combined
+
+
+def gather(indexes: Sequence[Contents], question: Question, within: Within, limit: int, background: Array) -> Pool:
+    corpus, views = weigh(indexes, question, background)
+    parts = [_gather(view, corpus, question, within, max(SEEDS, limit)) for view in views]
+    first = 0
+    for items, _ in parts:
+        for name in "previous", "next", "session":
+            items[name][items[name] != NOBODY] += first
+        first += len(items["time"])
+    items, passages = (
+        {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+        for tables in zip(*parts, strict=True)
+    )
+    items["first"] = items["row_count"].cumsum() - items["row_count"]
+    return Pool(corpus, items, passages)
+
+
+def in_periods(times: Array, periods: Sequence[tuple[int, int]]) -> Array:
+    inside = np.zeros(len(times), np.bool_)
+    for start, end in periods:
+        inside |= (times >= start) & (times < end)
+    return inside
+
+
+def _gather(view: View, corpus: Corpus, question: Question, within: Within, seeds: int) -> tuple[Table, Table]:
+    contents, catalog = view.contents, view.contents.catalog
+    allowed = catalog.allowed(within)
+    allowed_rows = catalog.by_row(allowed[:-1])
+    found = _seeds(view, corpus, allowed_rows, seeds)
+    if question.periods:
+        dated = allowed_rows & catalog.by_row(in_periods(catalog.items["time"], question.periods))
+        found += [*_seeds(view, corpus, dated, seeds), np.flatnonzero(dated)[-seeds:]]
+    members = catalog.rows["item"][np.concatenate(found)]
+    around = np.concatenate([catalog.items["previous"][members], catalog.items["next"][members]])
+    members = distinct(np.concatenate([members, around[allowed[around]]]))
+
+    items = {name: catalog.items[name][members] for name in _COPIED}
+    for name, edge in ("previous", "opens"), ("next", "closes"):
+        linked = catalog.items[name][members]
+        places = members.searchsorted(linked)
+        items[name] = np.where(members.take(places, mode="clip") == linked, places, NOBODY)
+        items[edge] = ~allowed[linked]
+    # An item outside any conversation is a session of its own.
+    sessions = np.where(items["in_conversation"], catalog.items["source"][members], -1 - members)
+    _, firsts, which = np.unique(sessions, return_index=True, return_inverse=True)
+    items["session"] = firsts[which]
+    speakers = catalog.items["speaker"][members, None]
+    items["named"] = (speakers == [catalog.number_of(name) for name in question.speakers]).any(axis=1)
+
+    rows = spans(catalog.items["first_row"][members], items["row_count"])
+    passages = {
+        "id": catalog.rows["id"][rows],
+        "length": contents.terms.rows["length"][rows],
+        "counts": contents.terms.count(rows, corpus.finder),
+    }
+    if corpus.centre is not None:
+        passages["vector"] = contents.vectors.about(rows, corpus.centre)
+    return items, passages
+
+
+def _seeds(view: View, corpus: Corpus, allowed: Array, count: int) -> list[Array]:
+    """The best rows by keyword, and by meaning."""
+    catalog = view.contents.catalog
+    found = [_different_texts(catalog, _by_keyword(view, corpus, allowed), count)]
+    if corpus.direction is not None:
+        near = view.contents.vectors.nearest(corpus.direction, allowed, count)
+        found.append(_different_texts(catalog, lambda _: near, count))
+    return found
+
+
+def _by_keyword(view: View, corpus: Corpus, allowed: Array) -> Best:
+    terms, committed = view.contents.terms, view.committed
+    few = np.count_nonzero(allowed[: committed.rows]) <= min(_FEW_ROWS, committed.rows // 4)
+    rows = np.flatnonzero(allowed if few else allowed[committed.rows :]) + (0 if few else committed.rows)
+    counts = terms.count(rows, corpus.finder) if few else view.recent_counts[rows - committed.rows]
+    scores = corpus.bm25(counts, terms.rows["length"][rows] / corpus.passage_length)
+    rows, scores = rows[scores > 0], scores[scores > 0]
+
+    def best(count: int) -> tuple[Array, Array]:
+        depth = count
+        while not few:
+            hits, points = committed.best(corpus.finder.codes, corpus.weights, depth)
+            kept = allowed[hits]
+            if len(hits) < depth or 2 * np.count_nonzero(kept) >= count:
+                return np.append(rows, hits[kept]), np.append(scores, points[kept])
+            depth *= 8
+        return rows, scores
+
+    return best
+
+
+def _different_texts(catalog: Catalog, best: Best, count: int) -> Array:
+    """The best rows of `count` different texts: neither repeats nor the passages of one long text take every place."""
+    depth = 3 * count
+    while True:
+        rows, scores = best(depth)
+        top = largest(scores, depth)
+        rows = rows[top[np.lexsort((-rows[top], -scores[top]))]]
+        items = catalog.rows["item"][rows]
+        # The person's own saying of a text is kept beside an assistant's repeat of it.
+        _, firsts = np.unique(catalog.items["digest"][items] ^ catalog.items["by_assistant"][items], return_index=True)
+        if 2 * len(firsts) >= count or 2 * len(rows) < depth or depth >= _DEEPEST:
+            chosen: Array = rows[np.sort(firsts)[:count]]
+            return chosen
+        depth = _DEEPEST

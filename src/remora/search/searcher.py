@@ -1,0 +1,187 @@
+"""Search over one or several projects. Safe to call from any thread."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Row, bindparam, func, select
+
+from remora.app import App
+from remora.errors import Unavailable
+from remora.search import index_files
+from remora.search.analysis import fingerprint
+from remora.search.arrays import Array
+from remora.search.background import background_of
+from remora.search.candidates import Pool, gather
+from remora.search.embedding import Embeddings, Model
+from remora.search.index import ProjectIndex
+from remora.search.index_files import Contents
+from remora.search.keywords import find_sources
+from remora.search.query import Match, Query
+from remora.search.question import Question, read_question
+from remora.search.ranking import Ranking, rank
+from remora.search.relevance import worth_showing
+from remora.search.tables import passages
+from remora.search.wording import closing_question, leans_on_previous
+from remora.store.database import batches
+
+# Past either limit, the projects used longest ago leave memory.
+_OPEN_PROJECTS = 16
+_OPEN_PASSAGES = 300_000
+
+_SHOWN = ("project_id", "kind", "ref", "source_id", "role", "speaker", "time", "text")
+_READ = select(passages.c.id, *passages.c[_SHOWN]).where(
+    passages.c.id.in_(bindparam("ids", expanding=True)), passages.c.state != "erased"
+)
+
+
+class Searcher:
+    def __init__(self, app: App) -> None:
+        self._app = app
+        self._lock = threading.Lock()
+        self._indexes: dict[str, ProjectIndex] = {}
+        """Least recently used first."""
+        self._background: tuple[Model, Array] | None = None
+
+    def search(self, projects: Sequence[str], query: Query) -> list[Match]:
+        """The best matches, one for each ref. By keyword alone until the embedding model is ready."""
+        previous = query.previous if leans_on_previous(query.text) else ""
+        question, pool = self.candidates(projects, query, query.text, previous)
+        if not pool:
+            return []
+        ranking = rank(pool, question)
+        return self._matches(ranking, ranking.order[: query.limit])
+
+    def relevant(self, projects: Sequence[str], query: Query) -> list[Match]:
+        """The matches that are worth injecting unasked; for most prompts, none."""
+        readings = [(query.text, "")]
+        if query.previous and leans_on_previous(query.text):
+            readings.insert(0, (query.text, query.previous))
+        if ending := closing_question(query.text):
+            readings.append((ending, ""))
+        found: dict[tuple[str, str], Match] = {}
+        for text, previous in readings:
+            question, pool = self.candidates(projects, query, text, previous)
+            if pool:
+                ranking = rank(pool, question)
+                for match in self._matches(ranking, worth_showing(ranking, question)[: query.limit]):
+                    found.setdefault((match.project_id, match.ref), match)
+        return sorted(found.values(), key=lambda match: -match.score)[: query.limit]
+
+    def candidates(
+        self, projects: Sequence[str], query: Query, text: str, previous: str = ""
+    ) -> tuple[Question, Pool | None]:
+        """One reading of a query, and the evidence on everything that might answer it."""
+        model, background = self._model_and_background()
+        with self._current(projects, model) as indexes:
+            speakers = {name for contents in indexes for name in contents.catalog.speaker_names()}
+            embedded = any(contents.vectors.count for contents in indexes)
+        # No index is held while the model works, which with an endpoint takes a while.
+        question = read_question(text, previous, query.now, speakers, model if embedded else None)
+        with self._current(projects, model, fresh=False) as indexes:
+            filled = [contents for contents in indexes if len(contents.catalog.rows)]
+            return question, gather(filled, question, query.within, query.limit, background) if filled else None
+
+    def sources_with(self, projects: Sequence[str], keywords: Sequence[str]) -> dict[tuple[str, str], list[int]]:
+        """The sources in which every keyword occurs, each with ids of passages that between them have all."""
+
+        def read_texts(ids: list[int]) -> dict[int, str]:
+            return {passage: row.text for passage, row in self._read(ids).items()}
+
+        found = {}
+        for project in projects:
+            with self._current([project], None) as (contents,):
+                for source, ids in find_sources(contents, keywords, read_texts).items():
+                    found[project, source] = ids
+        return found
+
+    def catch_up(self, project: str) -> None:
+        """Indexes what has been written, so that the next search does not have to."""
+        with self._current([project], self.model()):
+            pass
+
+    def drop(self, project: str) -> None:
+        """Deletes a project's index. The next use builds it again from the database."""
+        index = self._index(project)
+        with index.lock:
+            index.drop()
+
+    def describe(self) -> dict[str, int]:
+        with self._app.db.read() as connection:
+            count = connection.scalar(select(func.count()).where(passages.c.state != "erased")) or 0
+        return {"version": index_files.VERSION, "passages": count, "bytes": index_files.size(self._app.home.index)}
+
+    def warm(self) -> None:
+        """Opens the project that was written to last, which is the likeliest to be searched first."""
+        with self._app.db.read() as connection:
+            project = connection.scalar(select(passages.c.project_id).order_by(passages.c.id.desc()).limit(1))
+        if project:
+            self.catch_up(project)
+
+    def close(self) -> None:
+        for index in list(self._indexes.values()):
+            with index.lock:
+                index.release()
+
+    def model(self) -> Model | None:
+        return self._app.part(Embeddings).model
+
+    def _model_and_background(self) -> tuple[Model | None, Array]:
+        model, known = self.model(), self._background
+        if model is None:
+            return None, np.zeros(0)
+        if known is None or known[0] is not model:
+            try:
+                known = self._background = model, background_of(model)
+            except Unavailable:
+                return None, np.zeros(0)
+        return known
+
+    @contextmanager
+    def _current(self, projects: Sequence[str], model: Model | None, fresh: bool = True) -> Iterator[list[Contents]]:
+        """Holds these projects' indexes, caught up. Taking them in sorted order rules out a deadlock."""
+        indexes = [self._index(project) for project in sorted(set(projects))]
+        with ExitStack() as held:
+            for index in indexes:
+                held.enter_context(index.lock)
+            yield [index.catch_up(model) if fresh or not index.follows(model) else index.contents for index in indexes]
+        if fresh:
+            self._make_room(indexes)
+
+    def _index(self, project: str) -> ProjectIndex:
+        with self._lock:
+            index = self._indexes.pop(project, None)
+            if index is None:
+                index = ProjectIndex(self._app.db, project, self._app.home.index / f"{fingerprint(project):016x}")
+            self._indexes[project] = index
+            return index
+
+    def _make_room(self, in_use: Sequence[ProjectIndex]) -> None:
+        with self._lock:
+            others = [index for index in reversed(self._indexes.values()) if index.size and index not in in_use]
+        # The latest other project stays whatever its size, so that two conversations do not keep evicting each other.
+        size = 0
+        for place, index in enumerate(others[1:], 2):
+            size += index.size
+            if (place >= _OPEN_PROJECTS or size > _OPEN_PASSAGES) and index.lock.acquire(blocking=False):
+                try:
+                    index.release()
+                finally:
+                    index.lock.release()
+
+    def _matches(self, ranking: Ranking, places: Array) -> list[Match]:
+        ids = ranking.best_passage_ids(places)
+        rows = self._read(ids)
+        return [
+            Match(*rows[passage][1:], float(ranking.scores[place]), ranking.explain(place))  # type: ignore[call-arg]
+            for place, passage in zip(places.tolist(), ids, strict=True)
+            if passage in rows
+        ]
+
+    def _read(self, ids: Sequence[int]) -> dict[int, Row[Any]]:
+        if not ids:
+            return {}
+        with self._app.db.read() as connection:
+            return {row[0]: row for batch in batches(ids) for row in connection.execute(_READ, {"ids": batch})}
