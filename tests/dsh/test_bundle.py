@@ -101,6 +101,20 @@ def test_the_brief_is_sent_when_it_changes_and_outlasts_a_failure(chat, stub):
     assert sent == [["rule one"], [], [], ["rule two"]]
 
 
+def test_the_brief_stays_where_optional_contexts_are_dropped(rig, stub):
+    machine = rig[0].machine
+    as_minimal_preset = machine.root / "minimal.mjs"
+    as_minimal_preset.write_text(
+        "export const inject = ['systemPrompt']\n"
+        "export function apply(ctx) { ctx.systemPrompt.suppressRuntimeContext() }\n"
+    )
+    stub.replies["brief"] = {"text": "rule one"}
+    with RunningDsh(machine, {"insert": [{"id": "minimal", "name": str(as_minimal_preset)}]}) as dsh:
+        prompt = dsh.chat(machine.workspace()).say("hello").prompt
+    assert "rule one" in prompt
+    assert "file policy" not in prompt
+
+
 def test_the_model_cannot_choose_the_workspace_or_session(chat, stub):
     chat.use("remora_probe", workspace="/elsewhere", session="other", agent="me", query="q")
     [body] = stub.sent("probe", chat)

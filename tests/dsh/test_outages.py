@@ -60,6 +60,16 @@ def test_turns_complete_while_the_service_hangs_with_one_warning(machine, worksp
     assert "working again" in recovery
 
 
+def test_a_service_that_stays_hung_is_replaced(machine, workspace):
+    with RunningDsh(machine) as dsh:
+        chat = greeted(machine, dsh, workspace)
+        hung = machine.service()
+        hung.suspend()
+        assert "did not confirm" in chat.command("/memory recall off")["text"]
+        eventually(lambda: machine.service() not in (None, hung), seconds=60)
+        assert "capture on, recall off" in chat.command("/memory")["text"]
+
+
 def test_turns_taken_while_the_service_was_down_arrive_later_unless_memory_was_off(machine, workspace):
     with RunningDsh(machine) as dsh:
         greeted(machine, dsh, workspace)

@@ -77,6 +77,8 @@ export class Service {
     try {
       return await this.#post(operation, body, signal)
     } catch (error) {
+      // `remora start` replaces a service that hangs, and leaves one that was merely slow.
+      if (signal.reason?.name === 'TimeoutError') this.#start().catch(failure => this.reportOutage(failure))
       // Only a request that certainly did not run is sent again.
       if (!(error instanceof NotRunning || error.code === 'ECONNREFUSED' || error.status === 401)) throw error
       await within(START_TIMEOUT_MS, this.#start(), signal)
