@@ -78,8 +78,12 @@ def load_settings(home: Home) -> Settings:
     raise Invalid(f"Fix {home.config} or the REMORA_ variables: {problems}", code="bad_settings")
 
 
+def _name(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
 def _parse(text: str) -> Settings:
-    values: dict[str, Any] = {key.lower().replace("-", "_"): value for key, value in tomllib.loads(text).items()}
+    values: dict[str, Any] = {_name(key): value for key, value in tomllib.loads(text).items()}
     if unknown := sorted(values.keys() - Settings.model_fields.keys()):
         raise ValueError(f"there is no setting named {', '.join(unknown)}")
     return Settings(**values)
@@ -91,5 +95,6 @@ def save_settings(home: Home, **values: Any) -> None:
 
     load_settings(home)
     document = tomlkit.parse(config_text(home))
-    document.update(values)
+    spelt = {_name(key): key for key in document}
+    document.update({spelt.get(name, name): value for name, value in values.items()})
     write_atomic(home.config, tomlkit.dumps(document))
