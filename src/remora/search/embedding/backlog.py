@@ -46,10 +46,12 @@ class Backlog:
             ids: list[int] = self._catch_up(connection, project).rows[::-1][:limit, 0].tolist()
         return ids
 
-    def remove(self, project: str, ids: list[int]) -> None:
+    def remove(self, project: str, ids: list[int]) -> int:
+        """Returns how many are left."""
         with self._lock:
             waiting = self._projects[project]
             waiting.rows = waiting.rows[~np.isin(waiting.rows[:, 0], ids)]
+            return len(waiting.rows)
 
     def _catch_up(self, connection: Connection, project: str) -> _Waiting:
         revision = current_revision(connection, project)

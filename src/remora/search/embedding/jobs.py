@@ -11,10 +11,13 @@ from remora.projects.revisions import raise_revision
 from remora.search.embedding.embeddings import Embeddings
 from remora.search.embedding.model import Model, quantize
 from remora.search.embedding.queries import LACKS_VECTOR
+from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
 from remora.store.database import upsert
 
 SLICE_PASSAGES = 64
+# The index takes in new vectors this often, and at the end, so that no search has to read them all.
+INDEX_EVERY = 1024
 # Being searchable by keyword comes first, so an import has the processor until it pauses for this long.
 IMPORT_PAUSE_SECONDS = 0.3
 
@@ -48,7 +51,8 @@ def embed(app: App, project: str) -> float | None:
     except Unavailable as error:
         embeddings.report_failure(model, error)
         return None
-    backlog.remove(project, ids)
+    if backlog.remove(project, ids) % INDEX_EVERY < SLICE_PASSAGES:
+        app.part(Searcher).catch_up(project)
     return 0 if backlog.newest(project, 1) else None
 
 

@@ -1,0 +1,1 @@
+"""Measurements of Remora through its public interfaces. Run them from the repository root."""

@@ -1,0 +1,1 @@
+"""Other memory systems, run beside Remora with their language models off."""
