@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from remora import limits
 from remora.app import App
 from remora.errors import Forbidden, Invalid
+from remora.store.lock import Locked, ReadLock
 
 
 def _without_nul(text: str) -> str:
@@ -68,6 +69,11 @@ class Call:
     def actor(self) -> str:
         return "agent" if self.by_agent else "owner"
 
+    @property
+    def locked(self) -> bool:
+        """Whether the read lock keeps remembered text from this caller."""
+        return not self.by_agent and ReadLock(self.app.home).closed
+
 
 @dataclass(frozen=True)
 class Tool:
@@ -88,8 +94,11 @@ class Operation:
     arguments: tuple[str, ...]
     tool: Tool | None
     for_agents: bool
+    while_locked: bool
 
     def run(self, call: Call, body: Mapping[str, Any]) -> Reply:
+        if not self.while_locked and call.locked:
+            raise Locked("The memory is locked. `remora unlock` opens it.")
         # Models often send null or nothing for what they mean to leave out.
         absent = (None, "") if call.by_agent and self.tool else (None,)
         given = {name: value for name, value in body.items() if value not in absent}
@@ -116,12 +125,18 @@ Handler = TypeVar("Handler", bound=Callable[[Call, Any], Reply])
 
 
 def operation(
-    *, command: str | None = None, arguments: tuple[str, ...] = (), tool: Tool | None = None, hosts: bool = False
+    *,
+    command: str | None = None,
+    arguments: tuple[str, ...] = (),
+    tool: Tool | None = None,
+    hosts: bool = False,
+    while_locked: bool = False,
 ) -> Callable[[Handler], Handler]:
     """Declare `POST /v1/<function name>`, in a module whose name ends in `operations`.
 
     `command` is its words in the CLI, where the fields in `arguments` are positional and the rest are options.
     Only the owner's token reaches it, unless it is a `tool` or meant for `hosts`.
+    The read lock closes it to the owner, unless `while_locked` declares that it shows no remembered text.
     """
 
     def declare(handler: Handler) -> Handler:
@@ -130,7 +145,16 @@ def operation(
         summary = inspect.cleandoc(handler.__doc__ or "")
         for_agents = hosts or tool is not None
         OPERATIONS[name] = Operation(
-            name, summary, handler, hints["request"], hints["return"], command, arguments, tool, for_agents
+            name,
+            summary,
+            handler,
+            hints["request"],
+            hints["return"],
+            command,
+            arguments,
+            tool,
+            for_agents,
+            while_locked,
         )
         return handler
 

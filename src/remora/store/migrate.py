@@ -12,6 +12,10 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 _version = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
+class NewerFormat(Conflict):
+    code = "newer_format"
+
+
 def known_revisions() -> list[str]:
     """Oldest first. Read from the file names, so that an ordinary start need not import Alembic."""
     return sorted(file.name[:4] for file in (MIGRATIONS / "versions").glob("[0-9]*.py"))
@@ -19,6 +23,12 @@ def known_revisions() -> list[str]:
 
 def revision_of(connection: Connection) -> str | None:
     return connection.scalar(select(_version)) if inspect(connection).has_table(_version.name) else None
+
+
+def outdated_revision(connection: Connection) -> str | None:
+    """The database's format, if this release has a later one."""
+    current = revision_of(connection)
+    return current if current in known_revisions()[:-1] else None
 
 
 def migrate(connection: Connection) -> None:
@@ -29,7 +39,7 @@ def migrate(connection: Connection) -> None:
         _version.create(connection)
         connection.execute(_version.insert().values(version_num=revisions[-1]))
     elif current not in revisions:
-        raise Conflict(f"This memory was written by a newer Remora (format {current}). Upgrade Remora to open it.")
+        raise NewerFormat(f"This memory was written by a newer Remora (format {current}). Upgrade Remora to open it.")
     elif current != revisions[-1]:
         upgrade(connection)
 

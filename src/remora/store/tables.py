@@ -1,4 +1,4 @@
-from sqlalchemy import BigInteger, Column, Integer, String, Table
+from sqlalchemy import DDL, BigInteger, Column, Integer, String, Table, event
 
 from remora.store.schema import metadata
 
@@ -16,3 +16,8 @@ audit = Table(
     Column("count", Integer, nullable=False),
     sqlite_with_rowid=False,
 )
+
+for _change in ("UPDATE", "DELETE"):
+    _refusal = "BEGIN SELECT RAISE(ABORT, 'the audit is append-only'); END"
+    _trigger = f"CREATE TRIGGER audit_no_{_change.lower()} BEFORE {_change} ON audit {_refusal}"
+    event.listen(audit, "after_create", DDL(_trigger))
