@@ -266,7 +266,7 @@ RULES = [
         _weekday,
     ),
     Rule(
-        "day night morning noon evening",
+        "day night morning noon evening tomorrow",
         lazy(
             r"""\b(?P<name>day[ ]before[ ]yesterday|day[ ]after[ ]tomorrow|yesterday|last[ ]night|tomorrow|today|tonight
             |this[ ](?:morning|afternoon|evening))\b"""

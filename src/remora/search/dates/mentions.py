@@ -19,7 +19,7 @@ _TRADITIONAL = str.maketrans("週禮個這兩號後過來時鐘點為開從內",
 _HAS_TRADITIONAL = lazy("[週禮個這兩號後過來時鐘點為開從內]")
 
 _CLOCK = lazy(
-    rf"""(?:,?[ ]?(?:at[ ])?|t)(?:
+    rf"""(?:t(?=\d)|,?[ ]?(?:at[ ])?)(?:
       (?P<daytime>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|[早晚夜]|(?:morning|afternoon|evening|night)\b)[ ]?(?:at[ ])?)?
     (?:(?P<hour>{chinese.SMALL})(?: :(?P<minute>\d\d)(?::(?P<second>\d\d))? | (?=[ ]?[ap]m\b)
         | [ ]?[点时]钟?(?:(?P<half>半)|(?P<chinese_minute>{chinese.SMALL})分?|整)? )(?:[ ]?(?P<meridiem>[ap]m)\b)?

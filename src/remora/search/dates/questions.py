@@ -19,6 +19,7 @@ _RELATION = lazy(
     rf"""\b(?:(?:(?:{english.COUNT}|the)[ ]{english.UNIT}|{english.WEEKDAY})[ ])?
     (?P<relation>before|prior[ ]to|after|since)[ ](?:the[ ])?$"""
 )
+_COUNTING = lazy(rf"{english.WEEKDAY}[ ](?:before|prior[ ]to|after)[ ](?:the[ ])?")
 _CHINESE_RELATION = lazy(
     r"[ ]?(?:(?P<before>[之以]前|前(?![端台缀后面]))|(?P<after>[之以]后|后(?![端台缀来面续]))|(?P<since>以来|至今|到现在))"
 )
@@ -37,6 +38,8 @@ def find_periods(text: str, now: datetime) -> list[Period]:
                 if not is_habit(text, first):
                     periods.append(_range(text, first, last))
             elif not is_habit(text, last):
+                if mentions and _COUNTING().fullmatch(text, mentions[-1].start, last.start):
+                    mentions.pop()
                 periods.append(_related(text, last, now))
     return list(dict.fromkeys(period for period in reversed(periods) if period.start < period.end))
 
