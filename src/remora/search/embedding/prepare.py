@@ -65,17 +65,17 @@ def fetch(name: str, mirror: str | None) -> Path:
     return folder
 
 
-def locate(name: str, download: bool, mirror: str | None) -> Path:
+def on_disk(name: str) -> Path | None:
     if Path(name).is_absolute():
         return Path(name)
     try:
         validate_repo_id(name)
     except HFValidationError as error:
         raise Invalid(f"The embedding model {name!r} is neither a folder nor a hub name.") from error
-    if folder := downloaded(name):
-        return folder
-    if not download:
-        raise NotDownloaded(f"The embedding model {name} has not been downloaded. Run `remora setup` to get it.")
+    return downloaded(name)
+
+
+def fetch_or_explain(name: str, mirror: str | None) -> Path:
     try:
         return fetch(name, mirror and mirror.rstrip("/"))
     except RemoraError:
@@ -90,12 +90,13 @@ def locate(name: str, download: bool, mirror: str | None) -> Path:
 
 def prepare(name: str, download: bool, mirror: str | None) -> None:
     target = cache_folder(name)
-    source = None if download else locate(name, download, mirror)
+    if not on_disk(name) and not download:
+        raise NotDownloaded(f"The embedding model {name} has not been downloaded. Run `remora setup` to get it.")
     target.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{target}.lock"):
         if target.is_dir():
             return
-        source = source or locate(name, download, mirror)
+        source = on_disk(name) or fetch_or_explain(name, mirror)
         report("Preparing the embedding model")
         from remora.search.embedding.convert import convert
 
