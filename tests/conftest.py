@@ -11,6 +11,7 @@ from remora import clock
 from remora.assembly import open_app
 from remora.home import Home, own_command
 from remora.operation import OPERATIONS, Call
+from remora.store.ids import derived_id
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -72,7 +73,7 @@ class Caller:
         return lambda **body: self.reply(name, **body).model_dump(mode="json")
 
     def says(self, *texts, session="earlier", role="user", **body):
-        messages = [{"key": f"{role}:{text}"[:200], "role": role, "text": text} for text in texts]
+        messages = [{"key": derived_id("key", role, text), "role": role, "text": text} for text in texts]
         return self.ingest(session=session, messages=messages, **body)
 
     def finds(self, query, **body):

@@ -68,8 +68,12 @@ def capture(app: App, transcript: Transcript, project: str | None = None) -> Out
     # A conversation without a folder must not become user-wide memory.
     project = project or project_for(app, transcript.workspace or "/no folder")
     added = 0
-    for batch in list(batches(transcript.messages, _BATCH)) or [[]]:
-        outcome = _capture_batch(app, project, replace(transcript, messages=batch))
+    parts = list(batches(transcript.messages, _BATCH)) or [[]]
+    # A file goes with the message that carried it. A tool's files have none, and go last.
+    part_of = {each.key: number for number, part in enumerate(parts) for each in part} if transcript.attachments else {}
+    for number, part in enumerate(parts):
+        files = [each for each in transcript.attachments if part_of.get(each.key, len(parts) - 1) == number]
+        outcome = _capture_batch(app, project, replace(transcript, messages=part, attachments=files))
         added += outcome.added
     return Outcome(added, outcome.paused)
 
