@@ -6,11 +6,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, select, tuple_
 
 from remora import clock
+from remora.archive.attachment_tables import attachments
+from remora.archive.headings import AttachmentName, attached_line, headings_of
 from remora.archive.messages import Message, read_messages
 from remora.archive.sessions import session_row
 from remora.archive.tables import messages, sessions
 from remora.operation import Call, Model, Reply
 from remora.projects.things import Kind, ReadRequest, Ref, register
+from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
 from remora.search.passages import texts_of
 
@@ -18,6 +21,7 @@ PAGE_CHARS = 12_000
 _PAGE_MESSAGES = 200
 _MESSAGE_CHARS = 2_000
 _AROUND = 2
+_NAMES_SHOWN = 20
 
 
 class MessageView(Model):
@@ -31,15 +35,18 @@ class MessageView(Model):
 
 class SessionPage(Reply):
     session: str
-    title: str | None
+    title: str
+    attachments: list[AttachmentName] = []
     messages: list[MessageView]
     next_offset: int | None
 
     def render(self) -> str:
-        lines = [f"Session {self.session}: {self.title}" if self.title else f"Session {self.session}"]
+        lines = [one_line(f"Session {self.session}: {self.title}" if self.title else f"Session {self.session}")]
+        if self.attachments:
+            lines.append(attached_line(self.attachments, _NAMES_SHOWN))
         for each in self.messages:
             text = each.text.replace("\n", "\n  ") + ("" if each.whole else "… (read its id for more)")
-            lines.append(f"- [{each.id} {each.time:%Y-%m-%d %H:%M} {each.speaker or each.role}] {text}")
+            lines.append(f"- [{each.id} {each.time:%Y-%m-%d %H:%M} {one_line(each.speaker or each.role)}] {text}")
         return "\n".join(lines if self.next_offset is None else [*lines, f"Continues at offset {self.next_offset}."])
 
 
@@ -67,7 +74,9 @@ def _show_session(_: Call, connection: Connection, row: Row[Any], request: ReadR
             break
         page.append(_view(message, request, 0, _MESSAGE_CHARS))
     more = request.offset + len(page) if len(page) < len(said) else None
-    return SessionPage(session=row.id, title=row.title or None, messages=page, next_offset=more)
+    [heading] = headings_of(connection, [row])
+    attached = [] if request.offset else heading.attachments
+    return SessionPage(session=row.id, title=heading.title, attachments=attached, messages=page, next_offset=more)
 
 
 def _show_message(_: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> SessionPage:
@@ -83,20 +92,23 @@ def _show_message(_: Call, connection: Connection, row: Row[Any], request: ReadR
     session = session_row(connection, project, row.session)
     return SessionPage(
         session=row.session,
-        title=(session.title if session else None) or None,
+        title=headings_of(connection, [session])[0].title if session else "",
         messages=[*earlier, own, *later],
         next_offset=None if own.whole else request.offset + chars,
     )
 
 
-def _messages_of(connection: Connection, row: Row[Any]) -> list[Ref]:
-    ids = select(messages.c.id).where(messages.c.project_id == row.project_id, messages.c.session == row.id)
-    return [Ref(row.project_id, id_) for id_ in connection.scalars(ids)]
+def _parts_of(connection: Connection, row: Row[Any]) -> list[Ref]:
+    queries = (
+        select(table.c.id).where(table.c.project_id == row.project_id, table.c.session == row.id)
+        for table in (messages, attachments)
+    )
+    return [Ref(row.project_id, id_) for query in queries for id_ in connection.scalars(query)]
 
 
 def _text_of(connection: Connection, row: Row[Any]) -> str:
     return texts_of(connection, row.project_id, [row.id])[row.id]
 
 
-register(Kind("session", sessions, _show_session, parts=_messages_of))
+register(Kind("session", sessions, _show_session, parts=_parts_of))
 register(Kind("message", messages, _show_message, words=_text_of, from_user=lambda _, row: bool(row.role == "user")))

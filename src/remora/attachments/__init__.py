@@ -1,0 +1,1 @@
+"""The images and documents of past sessions. Their bytes stay with the host."""
