@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import Connection, Row, bindparam, select
 
 from remora.archive.attachment_tables import attachments
@@ -32,7 +33,7 @@ _OPENINGS = select(sessions.c.id, _OPENING).where(
     sessions.c.project_id == bindparam("project"), sessions.c.id.in_(_AMONG)
 )
 _ATTACHED = (
-    select(attachments.c["session", "digest", "id", "name"])
+    select(*attachments.c["session", "digest", "id", "name"])
     .where(attachments.c.project_id == bindparam("project"), attachments.c.session.in_(_AMONG), ~attachments.c.hidden)
     .order_by(attachments.c.time, attachments.c.name)
 )
@@ -45,7 +46,7 @@ class AttachmentName(Model):
 
 class Heading(Model):
     title: str = ""
-    attachments: list[AttachmentName] = []
+    attachments: list[AttachmentName] = Field([])
 
 
 def headings_of(connection: Connection, rows: Sequence[Row[Any]]) -> list[Heading]:

@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
 from sqlalchemy import Connection, Row, select, tuple_
 
 from remora import clock
@@ -36,7 +37,7 @@ class MessageView(Model):
 class SessionPage(Reply):
     session: str
     title: str
-    attachments: list[AttachmentName] = []
+    attachments: list[AttachmentName] = Field([])
     messages: list[MessageView]
     next_offset: int | None
 

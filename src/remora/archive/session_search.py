@@ -29,7 +29,7 @@ _SNIPPETS = 3
 _SNIPPET_CHARS = 200
 _NAMES_SHOWN = 8
 
-_PASSAGES = select(passages.c["id", "kind", "ref", "role", "text"]).where(
+_PASSAGES = select(*passages.c["id", "kind", "ref", "role", "text"]).where(
     passages.c.id.in_(bindparam("ids", expanding=True)), passages.c.state.in_(("live", "archived"))
 )
 _WHOLE = select(sessions).where(
@@ -125,7 +125,7 @@ def _eligible(
     connection: Connection, projects: Sequence[str], window: Window, folder: str | None, asking: str | None
 ) -> dict[Key, str | None]:
     """The titles of the sessions that pass the filters, newest first."""
-    query = select(sessions.c["project_id", "id", "title", "workspace"])
+    query = select(*sessions.c["project_id", "id", "title", "workspace"])
     query = query.where(sessions.c.project_id.in_(projects), ~sessions.c.hidden)
     if window != Window():
         # A session that was resumed months later does not belong to the time between.

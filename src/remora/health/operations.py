@@ -2,14 +2,16 @@ from datetime import datetime
 from typing import Literal
 
 from pydantic import Field
-from sqlalchemy import select
 
 from remora import __version__, clock
+from remora.health.doctor import Report, examine
+from remora.health.failures import Failures
 from remora.health.probe import write_and_recall
+from remora.health.repair import repair
+from remora.health.work_checks import last_capture
 from remora.jobs import queue
 from remora.operation import Call, FromHost, Reply, Request, Tool, operation
 from remora.search.embedding import Embeddings
-from remora.store.tables import audit
 
 
 class StatusReply(Reply):
@@ -19,29 +21,39 @@ class StatusReply(Reply):
     embedding_detail: str | None
     activity: str | None
     last_capture: datetime | None
-    last_error: str | None
+    last_error: str | None = Field(description="Of each job and request that has not succeeded since.")
 
 
-@operation(command="status", tool=Tool("remora_status", "Whether memory works: last capture, backlog, errors.", ()))
+@operation(command="status", hosts=True)
 def status(call: Call, request: FromHost) -> StatusReply:
-    """Say whether memory works, and what it is busy with."""
+    """Say in short whether memory works, and what it is busy with."""
     app = call.app
     embeddings = app.part(Embeddings)
     state = embeddings.state
     with app.db.read() as connection:
-        pending, failures = queue.pending(connection), queue.failures(connection)
-        last = connection.scalar(
-            select(audit.c.time).where(audit.c.action == "capture").order_by(audit.c.id.desc()).limit(1)
-        )
+        pending, failures, last = queue.pending(connection), queue.failures(connection), last_capture(connection)
+    failures |= {name: failure.cause for name, failure in app.part(Failures).standing().items()}
     return StatusReply(
         version=__version__,
-        pending=pending,
+        # The job that waits for a model can trail a change of settings.
+        pending=max(pending, int(state == "loading")),
         embedding=state,
         embedding_detail=embeddings.detail or None,
         activity="; ".join(app.activity.values()) or None,
         last_capture=None if last is None else clock.to_datetime(last),
-        last_error="; ".join(f"{kind}: {error}" for kind, error in failures.items()) or None,
+        last_error="; ".join(f"{name}: {'failed' if call.by_agent else cause}" for name, cause in failures.items())
+        or None,
     )
+
+
+class DoctorRequest(FromHost):
+    fix: bool = Field(False, description="First remove orphans, retry what failed and rebuild the indexes.")
+
+
+@operation(command="doctor", tool=Tool("remora_status", "Check whether memory works, and what to do if not.", ()))
+def doctor(call: Call, request: DoctorRequest) -> Report:
+    """Check that everything works, and say what to do about what does not."""
+    return examine(call, request, repair(call.app) if request.fix else [])
 
 
 class ProbeReply(Reply):

@@ -1,0 +1,76 @@
+"""Runs every check, and lays the findings out."""
+
+import logging
+from collections.abc import Callable, Iterator
+
+from pydantic import Field
+
+from remora import __version__
+from remora.errors import RemoraError
+from remora.health import content_checks, host_checks, work_checks
+from remora.health.failures import cause_of
+from remora.health.findings import Examination, Finding, counted, problem
+from remora.operation import Call, FromHost, Reply
+from remora.projects.finding import existing_project
+from remora.search.dates import zone_of
+
+log = logging.getLogger(__name__)
+
+_CHECKS: dict[str, Callable[[Examination], Iterator[Finding]]] = {
+    "hosts": host_checks.hosts,
+    "write and recall": work_checks.round_trip,
+    "capture": work_checks.capturing,
+    "backlog": work_checks.backlog,
+    "errors": work_checks.errors,
+    "embedding model": work_checks.embedding,
+    "memory": content_checks.contents,
+    "index": content_checks.index,
+    "disk": content_checks.disk,
+    "busiest sessions": content_checks.busiest,
+    "attachments": content_checks.attachments,
+    "archives": host_checks.host_archives,
+    "notes": content_checks.notes,
+}
+_MARKS = {"ok": "", "warning": "WARNING: ", "problem": "PROBLEM: "}
+
+
+class Report(Reply):
+    quotes_memory = True
+
+    ok: bool = Field(description="No check found a problem. There may be warnings.")
+    version: str
+    fixed: list[str]
+    checks: dict[str, list[Finding]]
+
+    def render(self) -> str:
+        lines = [f"Remora {self.version}", *self.fixed]
+        for name, findings in self.checks.items():
+            lines += [f"{name.capitalize()}:"] if findings else []
+            for each in findings:
+                lines.append(f"  {_MARKS[each.state]}{each.text}")
+                lines += [f"    → {each.advice}"] if each.advice else []
+        states = [each.state for findings in self.checks.values() for each in findings]
+        tally = ", ".join(counted(states.count(state), state) for state in ("problem", "warning"))
+        return "\n".join([*lines, f"{'Memory works' if self.ok else 'Something does not work'}: {tally}."])
+
+
+def examine(call: Call, request: FromHost, fixed: list[str]) -> Report:
+    project = existing_project(call.app, request.workspace) if request.workspace else None
+    exam = Examination(
+        call.app, zone_of(request.zone), call.by_agent, request.workspace, project, request.session, request.agent
+    )
+    checks = {name: _run(name, exam) for name in _CHECKS}
+    ok = all(each.state != "problem" for findings in checks.values() for each in findings)
+    return Report(ok=ok, version=__version__, fixed=fixed, checks=checks)
+
+
+def _run(name: str, exam: Examination) -> list[Finding]:
+    """A check that breaks is itself a finding, and the others still run."""
+    try:
+        return list(_CHECKS[name](exam))
+    except RemoraError as error:
+        return [problem(str(error))]
+    except Exception as error:
+        log.exception("The check of %s failed", name)
+        advice = f"See {exam.app.home.log}. `remora doctor --fix` mends an index; a damaged database needs a backup."
+        return [problem(f"This check failed: {cause_of(error)}.", advice)]
