@@ -24,8 +24,8 @@ class JobKind:
 
 KINDS: dict[str, JobKind] = {}
 
-changed = threading.Condition()
-"""Notified when there may be new work."""
+changed = threading.Event()
+"""Set when there may be new work."""
 
 
 def job(
@@ -55,8 +55,7 @@ def enqueue(connection: Connection, kind: str, key: str = "") -> None:
 
 
 def wake() -> None:
-    with changed:
-        changed.notify_all()
+    changed.set()
 
 
 def pending(connection: Connection) -> int:

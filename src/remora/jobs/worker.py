@@ -1,4 +1,4 @@
-"""Runs due jobs in the background, one of each kind at a time."""
+"""Runs due jobs in the background. Each kind has its own lane, so a slow one holds up no other."""
 
 import logging
 import threading
@@ -13,11 +13,11 @@ from remora.jobs.tables import jobs
 
 log = logging.getLogger(__name__)
 
-_THREADS = 2
 _ATTEMPTS = 6
 _LONGEST_WAIT_SECONDS = 60.0
 # A caller who has just written usually reads or writes again at once, and should not share the processor.
 _SETTLE_SECONDS = 0.1
+_BROKEN_SECONDS = 5.0
 
 _SCHEDULED = select(jobs).where(jobs.c.run_at.is_not(None)).order_by(jobs.c.run_at)
 
@@ -25,9 +25,8 @@ _SCHEDULED = select(jobs).where(jobs.c.run_at.is_not(None)).order_by(jobs.c.run_
 class Worker:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._running: set[str] = set()
+        self._lanes: dict[str, threading.Thread] = {}
         self._stopping = threading.Event()
-        self._threads = [threading.Thread(target=self._work, name="jobs", daemon=True) for _ in range(_THREADS)]
 
     def start(self) -> None:
         with self._app.db.write() as connection:
@@ -35,59 +34,69 @@ class Worker:
             for name, kind in KINDS.items():
                 if kind.at_start:
                     enqueue(connection, name)
-        for thread in self._threads:
-            thread.start()
+        threading.Thread(target=self._dispatch, name="jobs", daemon=True).start()
 
     def stop(self) -> None:
         self._stopping.set()
         wake()
-        for thread in self._threads:
-            if thread.is_alive():
-                thread.join(timeout=2)
+        for lane in list(self._lanes.values()):
+            if lane.is_alive():
+                lane.join(timeout=1)
 
     def drain(self) -> None:
         """Run what is due in this thread, until nothing is."""
-        while isinstance(due := self._claim(), Row):
-            self._run(due)
+        while any(self._run_next(kind) for kind in KINDS):
+            pass
 
-    def _work(self) -> None:
-        while not self._stopping.is_set():
+    def _dispatch(self) -> None:
+        while not self._stopping.wait(_SETTLE_SECONDS):
+            changed.clear()
             try:
-                with changed:
-                    due = self._claim()
-                    if not isinstance(due, Row) and not self._stopping.is_set():
-                        changed.wait(due)
-                if isinstance(due, Row):
-                    self._run(due)
-                else:
-                    self._stopping.wait(_SETTLE_SECONDS)
+                seconds = self._open_lanes()
             except Exception:
-                log.exception("The job queue cannot be read or written")
-                self._stopping.wait(5)
+                log.exception("The job queue cannot be read")
+                seconds = _BROKEN_SECONDS
+            changed.wait(seconds)
 
-    def _claim(self) -> Row[Any] | float:
-        """The next due job, or the seconds until there is one."""
+    def _open_lanes(self) -> float:
+        """Returns the seconds until the next job is due."""
         with self._app.db.read() as connection:
             scheduled = connection.execute(_SCHEDULED).all()
         for row in scheduled:
-            if row.kind in self._running or row.kind not in KINDS:
-                continue
             if (seconds := float(row.run_at - clock.now()) / clock.SECOND) > 0:
                 return min(seconds, _LONGEST_WAIT_SECONDS)
-            if KINDS[row.kind].ready(self._app):
-                self._running.add(row.kind)
-                return row
+            if row.kind in KINDS and row.kind not in self._lanes and KINDS[row.kind].ready(self._app):
+                self._lanes[row.kind] = threading.Thread(target=self._lane, args=[row.kind], name=row.kind, daemon=True)
+                self._lanes[row.kind].start()
         return _LONGEST_WAIT_SECONDS
 
-    def _run(self, row: Row[Any]) -> None:
+    def _lane(self, kind: str) -> None:
         try:
-            self._settle(row, KINDS[row.kind].handler(self._app, row.key))
+            while not self._stopping.is_set() and self._run_next(kind):
+                pass
+        except Exception:
+            log.exception("The job queue cannot be written")
+            self._stopping.wait(_BROKEN_SECONDS)
+        finally:
+            del self._lanes[kind]
+            wake()
+
+    def _run_next(self, kind: str) -> bool:
+        with self._app.db.read() as connection:
+            row = connection.execute(
+                _SCHEDULED.where(jobs.c.kind == kind, jobs.c.run_at <= clock.now()).limit(1)
+            ).first()
+        if row is None or not KINDS[kind].ready(self._app):
+            return False
+        try:
+            again = KINDS[kind].handler(self._app, row.key)
         except Exception as error:
-            log.exception("Job %s failed", row.kind)
+            log.exception("Job %s failed", kind)
             backoff = 4.0**row.attempts if row.attempts + 1 < _ATTEMPTS else None
             self._settle(row, backoff, f"{type(error).__name__}: {error}"[:500])
-        finally:
-            self._running.discard(row.kind)
+        else:
+            self._settle(row, again)
+        return True
 
     def _settle(self, row: Row[Any], again: float | None, error: str | None = None) -> None:
         unchanged = (jobs.c.kind == row.kind, jobs.c.key == row.key, jobs.c.requests == row.requests)
@@ -96,7 +105,5 @@ class Worker:
                 connection.execute(jobs.delete().where(*unchanged))
             else:
                 run_at = None if again is None else clock.now() + int(again * clock.SECOND)
-                attempts = row.attempts + 1 if error else 0
-                connection.execute(
-                    jobs.update().where(*unchanged).values(run_at=run_at, attempts=attempts, error=error)
-                )
+                values = {"run_at": run_at, "attempts": row.attempts + 1 if error else 0, "error": error}
+                connection.execute(jobs.update().where(*unchanged).values(values))
