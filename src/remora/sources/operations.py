@@ -60,6 +60,18 @@ def import_dsh(call: Call, request: ImportRequest) -> ImportReply:
     return _import(call, "dsh", request)
 
 
+@operation(command="import claude-code", arguments=("path",))
+def import_claude_code(call: Call, request: ImportRequest) -> ImportReply:
+    """Read Claude Code's transcripts. Running it again adds only what is new."""
+    return _import(call, "claude-code", request)
+
+
+@operation(command="import codex", arguments=("path",))
+def import_codex(call: Call, request: ImportRequest) -> ImportReply:
+    """Read Codex's rollouts. Running it again adds only what is new."""
+    return _import(call, "codex", request)
+
+
 class WatchRequest(Request):
     host: Literal["dsh", "claude-code", "codex"]
     path: LocalPath | None = Field(None, description="Its archives. Left out, the host is no longer watched.")

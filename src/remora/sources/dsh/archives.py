@@ -1,6 +1,5 @@
 """Finding and reading `$DSH_HOME/sessions/<project>/<session>/session[.vN].jsonl[.zstd]`."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -10,9 +9,9 @@ from typing import BinaryIO
 import zstandard
 
 from remora.sources.dsh.events import EVENT_TYPES, Event, ends_seed, transcribe
+from remora.sources.lines import MAX_LINE_BYTES, check_line, parse, read_lines
 from remora.sources.reading import Reading, UnreadableArchive
 
-MAX_LINE_BYTES = 64 << 20
 # Real archives expand less than tenfold; one read may yield MAX_LINE_BYTES plus this multiple of what it took in.
 MAX_EXPANSION = 100
 # zstd expands up to 32,768-fold and its streaming call has no output limit, so the input is rationed.
@@ -68,7 +67,7 @@ def read(file: Path, offset: int = 0) -> Reading:
                 held += _wanted(lines)
                 # DSH discards a torn frame, so a frame's lines count only once it is whole.
                 if boundary is not None:
-                    for event in map(_parse, held):
+                    for event in map(parse, held):
                         in_seed = in_seed and not ends_seed(event)
                         yield event
                     held, end = [], boundary
@@ -85,7 +84,7 @@ def _home_of(file: Path) -> Path:
 def _header(pieces: Iterator[Piece]) -> Event | None:
     for lines, _ in pieces:
         if first := lines.lstrip().partition(b"\n")[0]:
-            header = _parse(first)
+            header = parse(first)
             if header.get("type") != "session":
                 raise UnreadableArchive("unknown format: the first line is not a DSH session header")
             return header
@@ -101,23 +100,8 @@ def _wanted(lines: bytes) -> Iterator[bytes]:
             yield lines[start:end]
 
 
-def _parse(line: bytes) -> Event:
-    try:
-        event = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise UnreadableArchive(f"damaged: a line is not JSON ({error})") from error
-    if not isinstance(event, dict):
-        raise UnreadableArchive("damaged: a line is not a JSON object")
-    return event
-
-
 def _lines(stream: BinaryIO) -> Iterator[Piece]:
-    while line := stream.readline(MAX_LINE_BYTES + 1):
-        _check_line(len(line))
-        if line.endswith(b"\n"):
-            yield line, stream.tell()
-        else:
-            return
+    return ((line, stream.tell()) for line in read_lines(stream) if line.endswith(b"\n"))
 
 
 def _frames(stream: BinaryIO) -> Iterator[Piece]:
@@ -139,12 +123,7 @@ def _frames(stream: BinaryIO) -> Iterator[Piece]:
         if cut := output.rfind(b"\n") + 1:
             lines, partial = bytes(partial) + output[:cut], bytearray()
         partial += output[cut:]
-        _check_line(len(partial))
+        check_line(len(partial))
         yield lines, position if frame.eof and not partial else None
         if frame.eof:
             frame = decompressor.decompressobj()
-
-
-def _check_line(size: int) -> None:
-    if size > MAX_LINE_BYTES:
-        raise UnreadableArchive(f"too large: a line is longer than {MAX_LINE_BYTES >> 20} MiB")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from remora.archive.transcript import Attached, Said, Transcript
+from remora.sources.lines import expecting_shapes, optional, well_formed
 from remora.sources.reading import UnreadableArchive
 
 Event = Mapping[str, Any]
@@ -29,12 +30,12 @@ def transcribe(header: Event, events: Iterable[Event], dsh_home: Path) -> Transc
     version = header.get("version")
     if version not in range(NEWEST_VERSION + 1):
         raise UnreadableArchive(f"unknown format: DSH session version {version!r}")
-    try:
+    with expecting_shapes():
         transcript = Transcript(
-            session=_text(header["id"]),
-            workspace=_optional(header.get("cwd")),
+            session=well_formed(header["id"]),
+            workspace=optional(header.get("cwd")),
             agent=AGENT,
-            parent=_optional(header.get("parentSession")),
+            parent=optional(header.get("parentSession")),
             subagent=header.get("origin") == "subagent",
         )
         for event in events:
@@ -42,8 +43,6 @@ def transcribe(header: Event, events: Iterable[Event], dsh_home: Path) -> Transc
             if ends_seed(event) or event["seq"] < header.get("seedLength", 0):
                 transcript.messages.clear()
                 transcript.attachments.clear()
-    except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:
-        raise UnreadableArchive(f"damaged: a record has an unexpected shape ({error!r})") from error
     return transcript
 
 
@@ -64,16 +63,16 @@ def _apply(transcript: Transcript, event: Event, dsh_home: Path) -> None:
         case "tool/result":
             transcript.attachments += _attached(data["message"], int(event["time"]), dsh_home)
         case "session/title":
-            transcript.title = _text(data["title"])
+            transcript.title = well_formed(data["title"])
         case "compaction/summary":
             transcript.compacted_at = int(event["time"])
 
 
 def _said(message: Event, role: str, time: int) -> Iterator[Said]:
-    text = _text("".join(block["text"] for block in message["content"] if block["type"] == "text"))
+    text = well_formed("".join(block["text"] for block in message["content"] if block["type"] == "text"))
     if text.strip():
-        zone = _optional(message.get("source", {}).get("clientTimeZone"))
-        yield Said(key=_text(message["id"]), role=role, text=text, time=time, zone=zone)
+        zone = optional(message.get("source", {}).get("clientTimeZone"))
+        yield Said(key=well_formed(message["id"]), role=role, text=text, time=time, zone=zone)
 
 
 def _attached(message: Event, time: int, dsh_home: Path) -> Iterator[Attached]:
@@ -83,17 +82,17 @@ def _attached(message: Event, time: int, dsh_home: Path) -> Iterator[Attached]:
             if block["type"] not in ("image", "file"):
                 continue
             attachment = block["attachment"]
-            name = _optional(attachment.get("name"))
+            name = optional(attachment.get("name"))
             if not (found := _DIGEST.fullmatch(attachment["attachmentId"])):
                 continue
             yield Attached(
-                key=_text(message["id"]),
+                key=well_formed(message["id"]),
                 kind=block["type"],
                 path=str(dsh_home / "attachments" / "v1" / _stored_at(block["type"], found[1], name)),
                 digest=found[1],
                 time=time,
                 name=name,
-                media_type=_optional(attachment.get("mediaType")),
+                media_type=optional(attachment.get("mediaType")),
                 size=int(attachment["bytes"]) if "bytes" in attachment else None,
             )
 
@@ -105,12 +104,3 @@ def _stored_at(kind: str, digest: str, name: str | None) -> Path:
         return Path("files", digest[:2], digest, name)
     # The same bytes, by a path that the name cannot steer.
     return Path("file-objects", digest[:2], digest)
-
-
-def _text(value: str) -> str:
-    """JavaScript strings may hold half a surrogate pair, which no database accepts."""
-    return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
-
-
-def _optional(value: str | None) -> str | None:
-    return _text(value) if value else None
