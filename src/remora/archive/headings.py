@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import BindParameter, Connection, Row, bindparam, select
 
 from remora.archive.attachment_tables import attachments
 from remora.archive.tables import messages, sessions
@@ -28,7 +28,7 @@ _OPENING = (
     .where(passages.c.project_id == sessions.c.project_id, passages.c.ref == _FIRST_SAID, passages.c.part == 0)
     .scalar_subquery()
 )
-_AMONG = bindparam("ids", expanding=True)
+_AMONG: BindParameter[Any] = bindparam("ids", expanding=True)
 _OPENINGS = select(sessions.c.id, _OPENING).where(
     sessions.c.project_id == bindparam("project"), sessions.c.id.in_(_AMONG)
 )

@@ -42,7 +42,9 @@ def contents(exam: Examination) -> Iterator[Finding]:
 
 def index(exam: Examination) -> Iterator[Finding]:
     about = exam.app.part(Searcher).describe()
-    yield fine(f"Version {about['version']}, {counted(about['passages'], 'passage')}, {readable_size(about['bytes'])}.")
+    yield fine(
+        f"Version {about['version']}, {counted(about['passages'], 'passage')}, {readable_size(about['bytes'])} on disk."
+    )
     if orphans := count_orphans(exam.app):
         listed = ", ".join(counted(count, noun) for noun, count in orphans.items())
         yield warning(f"Orphans: {listed}.", "`remora doctor --fix` removes them.")
@@ -71,7 +73,7 @@ def busiest(exam: Examination) -> Iterator[Finding]:
         rows = connection.execute(query.order_by(query.selected_columns.said.desc()).limit(_BUSIEST)).all()
         headings = headings_of(connection, rows)
     for row, heading in zip(rows, headings, strict=True):
-        yield fine(one_line(f"{counted(row.said, 'message')}: [{row.id}] {heading.title}"))
+        yield fine(one_line(f"{counted(row.said, 'message')}: [{row.id}] {'' if exam.locked else heading.title}"))
 
 
 def attachments(exam: Examination) -> Iterator[Finding]:

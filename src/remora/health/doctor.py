@@ -57,7 +57,14 @@ class Report(Reply):
 def examine(call: Call, request: FromHost, fixed: list[str]) -> Report:
     project = existing_project(call.app, request.workspace) if request.workspace else None
     exam = Examination(
-        call.app, zone_of(request.zone), call.by_agent, request.workspace, project, request.session, request.agent
+        call.app,
+        zone_of(request.zone),
+        call.by_agent,
+        call.locked,
+        request.workspace,
+        project,
+        request.session,
+        request.agent,
     )
     checks = {name: _run(name, exam) for name in _CHECKS}
     ok = all(each.state != "problem" for findings in checks.values() for each in findings)

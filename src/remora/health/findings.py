@@ -40,6 +40,8 @@ class Examination:
     zone: tzinfo
     by_agent: bool
     """If so, no finding may name or quote anything from another project."""
+    locked: bool
+    """If so, no finding may quote remembered text."""
     workspace: str | None
     project: str | None
     session: str | None

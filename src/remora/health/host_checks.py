@@ -67,7 +67,9 @@ def host_archives(exam: Examination) -> Iterator[Finding]:
     for row in unread[:_ARCHIVES_NAMED]:
         newer = row.problem.startswith("unknown format")
         advice = (
-            "Upgrade Remora, then run `remora doctor --fix`." if newer else "Restore it from a backup, or remove it."
+            "Upgrade Remora, run `remora doctor --fix` and import it again."
+            if newer
+            else "Restore it from a backup, or remove it."
         )
         yield warning(f"Skipped {row.path}: {row.problem}", advice)
     if len(unread) > _ARCHIVES_NAMED:

@@ -24,7 +24,7 @@ class StatusReply(Reply):
     last_error: str | None = Field(description="Of each job and request that has not succeeded since.")
 
 
-@operation(command="status", hosts=True)
+@operation(command="status", hosts=True, while_locked=True)
 def status(call: Call, request: FromHost) -> StatusReply:
     """Say in short whether memory works, and what it is busy with."""
     app = call.app
@@ -33,6 +33,8 @@ def status(call: Call, request: FromHost) -> StatusReply:
     with app.db.read() as connection:
         pending, failures, last = queue.pending(connection), queue.failures(connection), last_capture(connection)
     failures |= {name: failure.cause for name, failure in app.part(Failures).standing().items()}
+    if failures and (call.by_agent or call.locked):
+        failures = dict.fromkeys(failures, "failed")
     return StatusReply(
         version=__version__,
         # The job that waits for a model can trail a change of settings.
@@ -41,8 +43,7 @@ def status(call: Call, request: FromHost) -> StatusReply:
         embedding_detail=embeddings.detail or None,
         activity="; ".join(app.activity.values()) or None,
         last_capture=None if last is None else clock.to_datetime(last),
-        last_error="; ".join(f"{name}: {'failed' if call.by_agent else cause}" for name, cause in failures.items())
-        or None,
+        last_error="; ".join(f"{name}: {cause}" for name, cause in failures.items()) or None,
     )
 
 
@@ -50,7 +51,11 @@ class DoctorRequest(FromHost):
     fix: bool = Field(False, description="First remove orphans, retry what failed and rebuild the indexes.")
 
 
-@operation(command="doctor", tool=Tool("remora_status", "Check whether memory works, and what to do if not.", ()))
+@operation(
+    command="doctor",
+    tool=Tool("remora_status", "Check whether memory works, and what to do if not.", ()),
+    while_locked=True,
+)
 def doctor(call: Call, request: DoctorRequest) -> Report:
     """Check that everything works, and say what to do about what does not."""
     return examine(call, request, repair(call.app) if request.fix else [])
@@ -60,7 +65,7 @@ class ProbeReply(Reply):
     ok: bool
 
 
-@operation()
+@operation(while_locked=True)
 def probe(call: Call, request: Request) -> ProbeReply:
     """Write a message, recall it and remove it again."""
     return ProbeReply(ok=write_and_recall(call.app))

@@ -26,6 +26,7 @@ from remora.sources.tables import archives
 from remora.store.audit import record
 from remora.store.database import batches
 
+_PATIENCE_SECONDS = 5.0
 _UNUSED_VECTOR = ~exists().where(passages.c.id == vectors.c.passage_id, passages.c.state != "erased")
 
 
@@ -55,12 +56,12 @@ def repair(app: App) -> list[str]:
     for folder in stray:
         index_files.delete(folder)
     _rebuild(app, projects)
-    app.db.scrub()
+    compacted = app.db.scrub(_PATIENCE_SECONDS)
     failures = app.part(Failures)
     for name in failures.standing():
         failures.clear(name)
     done = [f"Removed {counted(count, noun)}." for noun, count in orphans.items()]
-    return [*done, *retried, "Rebuilt the indexes and compacted the database."]
+    return [*done, *retried, "Rebuilt the indexes.", *["Compacted the database."] * compacted]
 
 
 def _unowned_texts(connection: Connection) -> list[Ref]:

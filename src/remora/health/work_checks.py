@@ -19,7 +19,8 @@ _FEATURES: tuple[Feature, ...] = ("capture", "recall")
 
 def last_capture(connection: Connection, *where: ColumnElement[bool]) -> int | None:
     captures = select(audit.c.time).where(audit.c.action == "capture", *where)
-    return connection.scalar(captures.order_by(audit.c.id.desc()).limit(1))
+    last: int | None = connection.scalar(captures.order_by(audit.c.id.desc()).limit(1))
+    return last
 
 
 def round_trip(exam: Examination) -> Iterator[Finding]:
@@ -56,14 +57,15 @@ def errors(exam: Examination) -> Iterator[Finding]:
     with exam.app.db.read() as connection:
         jobs = queue.failures(connection)
     requests = exam.app.part(Failures).standing()
-    log = "`remora doctor` gives the cause." if exam.by_agent else f"The log is {exam.app.home.log}."
-    # A cause may name another project's files.
+    # A cause may name another project's files, or quote remembered text.
+    discreet = exam.by_agent or exam.locked
+    log = f"The log is {exam.app.home.log}."
     for kind, cause in jobs.items():
-        text = f"The job `{kind}` failed" + ("." if exam.by_agent else f": {cause}")
+        text = f"The job `{kind}` failed" + ("." if discreet else f": {cause}")
         yield problem(text, f"{log} `remora doctor --fix` runs it again.")
     for name, failure in requests.items():
         text = f"The request `{name}` failed {counted(failure.count, 'time')}, last at {exam.when(failure.time)}"
-        text += "." if exam.by_agent else f": {failure.cause}"
+        text += "." if discreet else f": {failure.cause}"
         yield problem(text, f"{log} This clears when it next succeeds, or with `remora doctor --fix`.")
     if not jobs and not requests:
         yield fine("None.")
