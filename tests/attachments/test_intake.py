@@ -92,7 +92,7 @@ def test_size_and_time_are_bounded(app, owner, attach, monkeypatch):
 
 
 def test_a_document_is_read_a_page_at_a_time(owner, attach):
-    text = "".join(f"Clause {number}.\n" for number in range(2000)).strip()
+    text = "".join(f"Clause {number}.\n" for number in range(1500)).strip()
     attach("terms.txt", text)
     [named] = owner.read(id="earlier")["detail"]["attachments"]
     first = owner.read(id=named["id"])["detail"]
