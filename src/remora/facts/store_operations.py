@@ -8,7 +8,7 @@ from remora import clock, limits
 from remora.errors import Invalid
 from remora.facts.authority import user_said
 from remora.facts.conflicts import rivals_of
-from remora.facts.fact import Authority, Fact, Scope
+from remora.facts.fact import Authority, Fact, Scope, duplicates_of
 from remora.facts.finding import find_fact
 from remora.facts.storing import (
     already_stored,
@@ -29,7 +29,9 @@ from remora.projects.things import Ref
 from remora.screening.screen import label, screen_statement
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis
+from remora.store.audit import record
 from remora.store.ids import new_id
+from remora.topics.topic import Topics, file_under, inherit_topics
 
 _CORRECTION_IMPORTANCE = 0.85
 
@@ -47,6 +49,7 @@ class StoreRequest(InProject):
     scope: Scope | None = Field(None, description="Default project; user is all projects.")
     importance: float | None = Field(None, ge=0, le=1, description="From 0 to 1; 0.5 if left out.")
     tags: list[Name] = Field([], max_length=32, description="Labels to filter by.")
+    topics: list[Name] = Field([], max_length=32, description="Existing topics to file it under.")
     pinned: bool = Field(False, description="Keep it from fading.")
 
 
@@ -54,10 +57,13 @@ class StoreReply(Reply):
     id: str
     new: bool
     fact: FactView
+    topics: list[str]
     conflicts: list[FactView]
 
     def render(self) -> str:
         lines = ["Stored:" if self.new else "Already known:", self.fact.line()]
+        if self.topics:
+            lines.append(f"Topics: {', '.join(self.topics)}")
         if self.conflicts:
             lines += ["It conflicts with:", *(each.line() for each in self.conflicts[-5:])]
         return "\n".join(lines)
@@ -69,7 +75,7 @@ class StoreReply(Reply):
     tool=Tool(
         "remora_store",
         "Remember a lasting fact, decision or preference. Replacing what the user said, or scope user, needs quote.",
-        ("text", "quote", "subject", "valid_from", "valid_to", "supersedes", "correction", "scope"),
+        ("text", "quote", "subject", "valid_from", "valid_to", "supersedes", "correction", "scope", "topics"),
     ),
 )
 def store(call: Call, request: StoreRequest) -> StoreReply:
@@ -86,12 +92,18 @@ def store(call: Call, request: StoreRequest) -> StoreReply:
             evidence = [Ref(project, said.id)]
             fact = as_restatement(connection, replace(fact, authority=Authority.USER), evidence[0])
         stored = _write(call, connection, fact, old, evidence)
-        conflicts = rivals_of(connection, stored)
+        topics = Topics(connection, [project, USER_WIDE])
+        if old and not request.topics:
+            inherit_topics(connection, stored.ref, [each.id for each in duplicates_of(connection, old)])
+        if file_under(connection, stored.ref, topics.ids(request.topics)):
+            record(connection, stored.project_id, call.actor, "file", stored.id)
+        conflicts, filed = rivals_of(connection, stored), topics.names_of([stored.id])[stored.id]
     zone = zone_of(request.zone)
     return StoreReply(
         id=stored.id,
         new=stored.id == fact.id,
         fact=FactView.of(stored, zone),
+        topics=filed,
         conflicts=[FactView.of(each, zone) for each in conflicts],
     )
 

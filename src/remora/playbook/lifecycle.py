@@ -39,8 +39,8 @@ def activate(connection: Connection, rule: Rule, actor: str, action: str) -> Rul
     now = clock.now()
     if rule.valid_to is not None and rule.valid_to <= max(now, rule.valid_from or now):
         raise Invalid("The rule would be over before it applies. Give a later --valid-to, or `never`.")
-    for old in select_rules(connection, [rule.project_id], rules.c.id == rule.replaces, rules.c.state != "replaced"):
-        end(connection, old, "replaced", actor)
+    if rule.state != "active":
+        _take_over(connection, rule, actor)
     _require_room(connection, rule, now)
     if rule.state != "active":
         # The votes that retired it must not do so again at once.
@@ -88,6 +88,31 @@ def tallies(connection: Connection, chosen: Sequence[Rule]) -> dict[str, Counter
         for ref, helpful in connection.execute(query):
             counts[ref][helpful] += 1
     return counts
+
+
+def wordings_of(connection: Connection, rule: Rule) -> list[Rule]:
+    """Every wording in its line that is not forgotten, oldest first."""
+    every = select_rules(connection, [rule.project_id], hidden=True)
+    line, size = {rule.id, rule.replaces or rule.id}, 0
+    while size < len(line):
+        size = len(line)
+        line |= {id_ for each in every if line & {each.id, each.replaces} for id_ in (each.id, each.replaces) if id_}
+    return [each for each in every if each.id in line and not each.hidden]
+
+
+def _take_over(connection: Connection, rule: Rule, actor: str) -> None:
+    """One wording applies at a time. Until a later one begins, the earlier goes on."""
+    start = rule.valid_from or 0
+    for old in wordings_of(connection, rule):
+        settled = old.state in ("active", "misleading") or (old.id == rule.replaces and old.state == "proposed")
+        if old.id == rule.id or not settled:
+            continue
+        if start > clock.now() and old.status(clock.now()) == "active":
+            until = min(old.valid_to or start, start)
+            _save(connection, replace(old, valid_to=until), actor, "replace rule")
+            change(connection, old.project_id, [old.id], valid_to=until)
+        else:
+            end(connection, old, "replaced", actor)
 
 
 def _save(connection: Connection, rule: Rule, actor: str, action: str) -> None:

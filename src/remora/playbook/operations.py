@@ -42,7 +42,9 @@ class RuleRequest(InProject):
 
 class AddRuleRequest(InProject):
     text: str = Field(max_length=limits.FACT_CHARS, description=f"One instruction, up to {RULE_CHARS} characters.")
-    valid_to: Name | None = Field(None, description="When it expires, such as 'in two weeks', if the text does not say.")
+    valid_to: Name | None = Field(
+        None, description="When it expires, such as 'in two weeks', if the text does not say."
+    )
     topics: list[Name] = Field([], max_length=32, description="A topic to file it under. Can be repeated.")
     replaces: Name | None = Field(None, description="The id of the rule that this rewords.")
     scope: Literal["project", "user"] | None = Field(None, description="Default project; user is all projects.")
@@ -96,7 +98,7 @@ def _draft(call: Call, request: AddRuleRequest, project: str, old: Rule | None) 
         raise Conflict(f"{old.id} was already reworded. `remora read {old.id}` shows its newest wording.")
     if call.by_agent and owner == USER_WIDE:
         raise Refused("Only the user changes a rule that holds in all projects.", code="authority")
-    start, stated_end = (moment and clock.to_millis(moment) for moment in find_validity(text, now))
+    start, stated_end = (clock.to_millis(moment) if moment else None for moment in find_validity(text, now))
     inherited = old.valid_to if old and old.status(clock.now()) in ("active", "upcoming", "proposed") else None
     return Rule(
         project_id=owner,
@@ -135,12 +137,16 @@ class AcceptRuleRequest(RuleRequest):
 
 @operation(command="rule accept", arguments=("id",))
 def accept_rule(call: Call, request: AcceptRuleRequest) -> RulesReply:
-    """Put a proposal in force, or bring back a rule that was retired."""
+    """Put a proposal in force, or bring back a rule that was retired or reworded."""
     projects, now = visible_projects(call.app, request), now_for(request)
     with call.app.db.write() as connection:
         rule = find_rule(connection, projects, request.id)
         if rule.status(clock.now()) in ("active", "upcoming"):
             raise Conflict(f"{rule.id} is accepted already.")
+        for twin in same_rules(connection, rule):
+            in_line = twin.id == rule.replaces or twin.replaces == rule.id
+            if not (in_line or twin.hidden) and twin.status(clock.now()) == "active":
+                raise Conflict(f"{twin.id} says this already.")
         # Retiring overwrote its expiry, while a proposal's still counts.
         kept = rule.valid_to if rule.state in ("proposed", "rejected", "active") else None
         rule = replace(rule, valid_to=_expiry(request.valid_to, now) if request.valid_to else kept)
@@ -241,6 +247,8 @@ def _reply(
 ) -> RulesReply:
     compared = compare and rule.state in ("active", "proposed")
     others = standing_rules(connection, projects, clock.now()) if compared else []
-    opposed = [each for each in others if each.id not in (rule.id, rule.replaces) and may_contradict(each.text, rule.text)]
+    opposed = [
+        each for each in others if each.id not in (rule.id, rule.replaces) and may_contradict(each.text, rule.text)
+    ]
     views = rule_views(connection, Topics(connection, projects), [rule, *opposed], zone_of(request.zone))
     return RulesReply(outcome=outcome, rules=views[:1], contradicts=views[1:])

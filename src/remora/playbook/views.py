@@ -9,8 +9,8 @@ from sqlalchemy import Connection, Row
 from remora import clock
 from remora.errors import Invalid
 from remora.operation import Call, Model, Reply
-from remora.playbook.lifecycle import tallies
-from remora.playbook.rule import Rule, Status, select_rules
+from remora.playbook.lifecycle import tallies, wordings_of
+from remora.playbook.rule import Rule, Status
 from remora.playbook.tables import rules
 from remora.projects.finding import USER_WIDE, visible_projects
 from remora.projects.things import Kind, ReadRequest, locate, register
@@ -85,13 +85,8 @@ class RuleDetail(Reply):
 
 
 def _show(call: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> RuleDetail:
-    every = select_rules(connection, [row.project_id], hidden=True)
-    line, size = {row.id}, 0
-    while size < len(line):
-        size = len(line)
-        line |= {id_ for each in every if line & {each.id, each.replaces} for id_ in (each.id, each.replaces) if id_}
     topics = Topics(connection, [row.project_id, *visible_projects(call.app, request)])
-    shown = [each for each in every if each.id in line and not each.hidden]
+    shown = wordings_of(connection, Rule(**row._asdict()))
     history = rule_views(connection, topics, shown, zone_of(request.zone))
     return RuleDetail(rule=next(each for each in history if each.id == row.id), history=history)
 

@@ -67,5 +67,7 @@ def context(call: Call, request: InProject) -> ContextReply:
             note_shown(connection, projects[0], session, built.ids, "tool")
     blocks = built.blocks()
     if names:
-        blocks.append(block("topics", "Topics that the user has named. remora_read opens one.", ", ".join(names[:_TOPICS_NAMED])))
+        blocks.append(
+            block("topics", "Topics that the user has named. remora_read opens one.", ", ".join(names[:_TOPICS_NAMED]))
+        )
     return ContextReply(digest=built.digest, tasks=built.tasks, topics=names, text="\n".join(blocks))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import tzinfo
 
-from sqlalchemy import Connection, bindparam, exists, func, or_, select
+from sqlalchemy import BigInteger, Connection, bindparam, exists, func, or_, select
 
 from remora.facts.fact import Authority, Fact
 from remora.facts.tables import facts
@@ -15,7 +15,7 @@ DIGEST_CHARS = 400
 _FACT_CHARS = 240
 _CANDIDATES = 24
 
-_NOW = bindparam("now")
+_NOW = bindparam("now", type_=BigInteger)
 _top, _rival = facts.alias(), facts.alias()
 _TRUE_NOW = {
     table: (
@@ -58,7 +58,7 @@ def choose_facts(connection: Connection, projects: Sequence[str], now: int, half
         return fact.pinned, fact.importance + stated + 0.3 * fact.strength(now, half_life_days), fact.time, fact.id
 
     rows = (row for project in projects for row in connection.execute(_BEST, {"project": project, "now": now}))
-    chosen, said = [], set()
+    chosen, said = [], set[object]()
     for fact in sorted(map(Fact.of, rows), key=worth, reverse=True):
         about = {fact.fingerprint, (fact.subject, fact.project_id) if fact.subject else fact.id}
         if not about & said:

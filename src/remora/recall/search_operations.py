@@ -1,27 +1,36 @@
 from dataclasses import replace
+from datetime import tzinfo
 from typing import Literal
 
 from pydantic import Field, SerializeAsAny
 from sqlalchemy import Connection
 
 from remora import clock, limits
+from remora.archive.session_search import SessionsReply, find_sessions
 from remora.archive.showings import note_shown
+from remora.archive.windows import read_window
 from remora.errors import Invalid
 from remora.facts.fact import select_facts
 from remora.facts.jobs import note_used
 from remora.facts.tables import facts
 from remora.operation import Call, InProject, Name, Reply, Tool, operation
+from remora.playbook.rule import select_rules
+from remora.playbook.tables import rules
 from remora.projects.access import readable_projects
 from remora.projects.finding import USER_WIDE
 from remora.projects.things import ReadRequest, locate
 from remora.recall.hits import Hit, resolve
 from remora.recall.prompts import searchable
+from remora.recall.widening import RelatedHit, widen
 from remora.screening.screen import label
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis, read_moment
 from remora.search.query import Query, Within
 from remora.search.searcher import Searcher
 from remora.search.snippets import snippet
+from remora.tasks.tables import tasks
+from remora.tasks.task import select_tasks
+from remora.topics.topic import Topics
 
 _AGENT_HITS = 20
 _HIT_CHARS = 400
@@ -33,23 +42,29 @@ class SearchRequest(InProject):
     query: str = Field(max_length=limits.MESSAGE_CHARS, description="A question or keywords.")
     limit: int = Field(10, ge=1, le=limits.HITS, description="The most hits.")
     all_projects: bool = Field(False, description="Search every project.")
-    mode: Literal["current", "historical", "belief", "associative"] | None = Field(
-        None, description="historical: true at a time; belief: known at a time; associative: any time, widened."
+    mode: Literal["current", "historical", "belief", "associative", "sessions"] | None = Field(
+        None,
+        description="historical: true at `at`; belief: known at `at`; associative: any time; sessions: by keywords.",
     )
-    at: Name | None = Field(None, description="That time.")
+    at: Name | None = Field(None, description="A date, or 'last week'.")
+    expand: bool = Field(False, description="Add the same topic.")
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
-    kinds: list[Name] = Field([], description="Only these kinds, such as fact or message.")
+    kinds: list[Name] = Field([], description="Only these kinds, such as fact, message, rule or task.")
     subject: Name | None = Field(None, description="Only facts on this subject.")
     tags: list[Name] = Field([], description="Only facts with all these tags.")
+    topic: Name | None = Field(None, description="Only what is filed under this topic.")
     explain: bool = Field(False, description="Give the parts of each score.")
 
 
 class SearchReply(Reply):
     quotes_memory = True
 
-    hits: list[Hit]
+    hits: list[RelatedHit | Hit]
+    conversations: SessionsReply | None = Field(None, description="In place of hits, in the mode sessions.")
 
     def render(self) -> str:
+        if self.conversations:
+            return self.conversations.render()
         lines = []
         for hit in self.hits:
             lines.append(hit.line())
@@ -64,32 +79,52 @@ class SearchReply(Reply):
     arguments=("query",),
     tool=Tool(
         "remora_search",
-        "Search memory of earlier conversations and facts. Gives short hits with ids.",
-        ("query", "limit", "mode", "at", "all_projects"),
+        "Search past conversations and facts. Gives short hits with ids.",
+        ("query", "limit", "mode", "at", "expand", "all_projects"),
     ),
 )
 def search(call: Call, request: SearchRequest) -> SearchReply:
-    """Search facts and past conversations, best first."""
-    app = call.app
+    """Search facts, rules, tasks and past conversations, best first."""
+    app, zone = call.app, zone_of(request.zone)
+    if request.mode == "sessions":
+        keywords, window = request.query.split(), read_window(request, during=request.at)
+        sessions = find_sessions(call, request, keywords, window, limit=request.limit, everywhere=request.all_projects)
+        return SearchReply(hits=[], conversations=sessions)
     projects = readable_projects(call, request, request.all_projects)
     now = now_for(request)
     now = read_moment("now", request.now, now) if request.now else now
     at = read_millis("at", request.at, now)
     limit = min(request.limit, _AGENT_HITS) if call.by_agent else request.limit
     within = replace(_in_time(request, at), kinds=frozenset(request.kinds) or None, audience=request.session)
-    if request.subject or request.tags:
+    if request.subject or request.tags or request.topic:
         with app.db.read() as connection:
             within = replace(within, refs=_labelled(call, connection, projects, request))
     query = Query(searchable(request.query, app.settings), now, limit + _SPARE, within=within)
     matches = app.part(Searcher).search(projects, query)
     with app.db.read() as connection:
-        found = resolve(connection, matches, clock.now() if at is None else at, zone_of(request.zone))[:limit]
+        time = clock.now() if at is None else at
+        found = resolve(connection, matches, time, zone)[:limit]
+        if request.expand or request.mode == "associative":
+            found = widen(connection, projects, query, found, limit, time, by_subject=request.mode == "associative")
+        _mark_standing(connection, projects, [each.hit for each in found], zone)
     note_used(app, [each.fact for each in found if each.fact])
     for each in found:
         each.hit.signals = each.hit.signals if request.explain else None
         each.hit.text = snippet(each.hit.text, query.text, _HIT_CHARS) if call.by_agent else each.hit.text
     _note_tool_result(call, projects[0], request.session, [each.hit.id for each in found])
     return SearchReply(hits=[each.hit for each in found])
+
+
+def _mark_standing(connection: Connection, projects: list[str], hits: list[Hit], zone: tzinfo) -> None:
+    """An expired rule or a finished task must not pass as current."""
+    if not (by_id := {hit.id: hit for hit in hits if hit.kind in ("rule", "task")}):
+        return
+    for rule in select_rules(connection, projects, rules.c.id.in_(by_id)):
+        hit, status = by_id[rule.id], rule.status(clock.now())
+        hit.status = "current" if status == "active" else status
+        hit.valid_to = None if rule.valid_to is None else clock.to_datetime(rule.valid_to, zone)
+    for task in select_tasks(connection, projects, tasks.c.id.in_(by_id), tasks.c.closed_at.is_not(None)):
+        by_id[task.id].status = task.status
 
 
 def _in_time(request: SearchRequest, at: int | None) -> Within:
@@ -108,9 +143,14 @@ def _labelled(call: Call, connection: Connection, projects: list[str], request: 
     settings = call.app.settings
     where = [facts.c.subject == label(request.subject, settings)] if request.subject else []
     tags = {label(tag, settings) for tag in request.tags}
-    return {
-        fact.id for project in projects for fact in select_facts(connection, project, *where) if tags <= set(fact.tags)
-    }
+    allowed = []
+    if where or tags:
+        labelled = (fact for project in projects for fact in select_facts(connection, project, *where))
+        allowed.append({fact.id for fact in labelled if tags <= set(fact.tags)})
+    if request.topic:
+        topics = Topics(connection, projects)
+        allowed.append(topics.members(topics.find(request.topic)))
+    return set.intersection(*allowed)
 
 
 class ReadReply(Reply):
@@ -129,15 +169,17 @@ class ReadReply(Reply):
     arguments=("id",),
     tool=Tool(
         "remora_read",
-        "Open any memory id: a fact with its history and evidence, a message with its neighbours, a session.",
+        "Open any memory id: a fact with its history and evidence, a message with its neighbours, a session, "
+        "a task. Or a topic by name.",
         ("id", "offset", "all_projects"),
     ),
 )
 def read(call: Call, request: ReadRequest) -> ReadReply:
-    """Show whatever has this id."""
+    """Show whatever has this id, or the topic with this name."""
     projects = readable_projects(call, request, request.all_projects)
     with call.app.db.read() as connection:
-        kind, row = locate(connection, projects, request.id)
+        topic = Topics(connection, projects).get(request.id)
+        kind, row = locate(connection, projects, topic.id if topic else request.id)
         detail = kind.show(call, connection, row, request)
     _note_tool_result(call, projects[0], request.session, [row.id])
     return ReadReply(id=row.id, kind=kind.name, detail=detail)

@@ -17,7 +17,7 @@ briefings = Table(
     info={"local": True},
 )
 
-# Pairs of statements that looked opposed, and that a person said can both stand. `ref` is the lesser id.
+# Pairs of statements that looked opposed, and that a person said can both stand.
 reconciled = Table(
     "reconciled",
     metadata,

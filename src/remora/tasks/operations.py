@@ -41,7 +41,9 @@ class TaskChange(InProject):
     note: str | None = Field(None, max_length=limits.FACT_CHARS, description="Progress, or what comes next.")
     status: Status | None = Field(None, description="How far it is.")
     due: Name | None = Field(None, description="Its deadline: a date, words like 'Friday', or `never`.")
-    start: Name | None = Field(None, description="Keep it out of the brief until then: a date, or words like 'next Monday'.")
+    start: Name | None = Field(
+        None, description="Keep it out of the brief until then: a date, or words like 'next Monday'."
+    )
     priority: int | None = Field(None, ge=-100, le=100, description="Higher comes first; 0 if left out.")
     topics: list[Name] | None = Field(None, max_length=32, description="A topic to file it under. Can be repeated.")
 
@@ -59,7 +61,9 @@ def add_task(call: Call, request: AddTaskRequest) -> TasksReply:
     owner, text = USER_WIDE if request.scope == "user" else project, _screened(call, request.text)
     with call.app.db.write() as connection:
         wording = fingerprint(text)
-        twin = next((each for each in select_tasks(connection, [owner], IS_OPEN) if fingerprint(each.text) == wording), None)
+        twin = next(
+            (each for each in select_tasks(connection, [owner], IS_OPEN) if fingerprint(each.text) == wording), None
+        )
         task = twin or Task(
             project_id=owner, id=new_id("k"), text=text, author=_author(call, request), created_at=now, updated_at=now
         )

@@ -20,7 +20,12 @@ PATROL = "patrol"
 STALLED_DAYS = 3
 
 IS_OPEN = tasks.c.closed_at.is_(None)
-MOST_PRESSING_FIRST = (tasks.c.priority.desc(), tasks.c.due_at.asc().nulls_last(), tasks.c.updated_at.desc(), tasks.c.id)
+MOST_PRESSING_FIRST = (
+    tasks.c.priority.desc(),
+    tasks.c.due_at.asc().nulls_last(),
+    tasks.c.updated_at.desc(),
+    tasks.c.id,
+)
 
 _SEARCHED_NOTES = 5
 
@@ -85,7 +90,9 @@ def save_task(connection: Connection, task: Task, actor: str, action: str) -> No
     notes = [note.text for note in notes_of(connection, task) if note.author != PATROL][-_SEARCHED_NOTES:]
     start, end = task.created_at, task.closed_at
     text = " | ".join([task.text, *notes])
-    findable = Findable("task", task.id, text, task.updated_at, valid_from=start, valid_to=end, known_from=start, known_to=end)
+    findable = Findable(
+        "task", task.id, text, task.updated_at, valid_from=start, valid_to=end, known_from=start, known_to=end
+    )
     erase(connection, task.project_id, [task.id])
     publish(connection, task.project_id, [findable])
     record(connection, task.project_id, actor, action, task.id)

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, String, bindparam, select
 
 from remora.errors import NotFound
 from remora.projects.things import Ref
@@ -13,7 +13,7 @@ from remora.screening.blocks import one_line
 from remora.store.database import batches, insert_missing
 from remora.topics.tables import filings, topics
 
-_PROJECTS = bindparam("projects", expanding=True)
+_PROJECTS = bindparam("projects", type_=String, expanding=True)
 _VISIBLE = select(topics).where(topics.c.project_id.in_(_PROJECTS), ~topics.c.hidden).order_by(topics.c.name)
 _FILED = select(filings.c.ref, filings.c.topic).where(
     filings.c.project_id.in_(_PROJECTS), filings.c.ref.in_(bindparam("refs", expanding=True))

@@ -1,0 +1,91 @@
+"""One list of everything that waits for a person."""
+
+from pydantic import Field
+
+from remora import clock
+from remora.errors import Invalid
+from remora.operation import Call, InProject, Name, Reply, operation
+from remora.playbook.rule import in_force, select_rules
+from remora.playbook.views import RuleView, rule_views
+from remora.projects.finding import USER_WIDE, visible_projects
+from remora.projects.things import locate
+from remora.recall.statements import Clash, Standing
+from remora.recall.tables import reconciled
+from remora.search.dates import zone_of
+from remora.store.audit import record
+from remora.store.database import put
+from remora.tasks.task import IS_OPEN, select_tasks
+from remora.tasks.views import TaskView, task_views
+from remora.topics.topic import Topics, by_topic
+
+
+class ReviewReply(Reply):
+    proposals: list[RuleView]
+    expired: list[RuleView]
+    misleading: list[RuleView]
+    left_out: list[RuleView] = Field(description="Rules that do not fit, as after merging two projects.")
+    conflicts: list[Clash]
+    tensions: list[Clash]
+    late: list[TaskView]
+
+    def render(self) -> str:
+        sections = (
+            ("Proposed rules (`remora rule accept ID`, `remora rule reject ID`)", self.proposals),
+            ("Expired rules (`remora rule extend ID WHEN`, `remora rule retire ID`)", self.expired),
+            ("Rules that misled (`remora rule accept ID`, `remora rule retire ID`)", self.misleading),
+            ("Rules that the playbook has no room for (`remora rule retire ID`)", self.left_out),
+            ("Facts in conflict (`remora fact settle ID`)", self.conflicts),
+            ("Suspected contradictions (end one side, or `remora review dismiss ID ID`)", self.tensions),
+            ("Late tasks (`remora task complete ID`, `remora task update ID`)", self.late),
+        )
+        parts = [
+            f"{title}\n{by_topic((each.topics, each.line()) for each in items)}" for title, items in sections if items
+        ]
+        return "\n\n".join(parts) or "Nothing to review."
+
+
+@operation(command="review")
+def review(call: Call, request: InProject) -> ReviewReply:
+    """List what waits for you: proposed and expired rules, contradictions, late tasks."""
+    projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
+    with call.app.db.read() as connection:
+        topics, standing = Topics(connection, projects), Standing(connection, projects, request.session, zone)
+        rules = rule_views(connection, topics, select_rules(connection, projects), zone)
+        applied = {rule.id for rule in in_force(connection, projects, now)}
+        late = [task for task in select_tasks(connection, projects, IS_OPEN) if task.is_late(now)]
+        return ReviewReply(
+            proposals=[rule for rule in rules if rule.status == "proposed"],
+            expired=[rule for rule in rules if rule.status == "expired"],
+            misleading=[rule for rule in rules if rule.status == "misleading"],
+            left_out=[rule for rule in rules if rule.status == "active" and rule.id not in applied],
+            conflicts=standing.conflicts(topics),
+            tensions=standing.tensions(topics, standing.facts() if topics.by_id else []),
+            late=task_views(topics, late, zone),
+        )
+
+
+class DismissRequest(InProject):
+    id: Name = Field(description="A fact or rule.")
+    other: Name = Field(description="The one that it seemed to contradict.")
+
+
+class DismissReply(Reply):
+    ids: list[str]
+
+    def render(self) -> str:
+        return f"{' and '.join(self.ids)} both stand."
+
+
+@operation(command="review dismiss", arguments=("id", "other"))
+def dismiss(call: Call, request: DismissRequest) -> DismissReply:
+    """Say that a suspected contradiction is none."""
+    projects = visible_projects(call.app, request)
+    with call.app.db.write() as connection:
+        found = [locate(connection, projects, id_) for id_ in (request.id, request.other)]
+        # Kept with the project's own side, if there is one.
+        one, other = sorted((row for _, row in found), key=lambda row: (row.project_id == USER_WIDE, row.id))
+        if one.id == other.id or any(kind.name not in ("fact", "rule") for kind, _ in found):
+            raise Invalid("Give the ids of two facts or rules, as `remora review` shows them.")
+        put(connection, reconciled, project_id=one.project_id, ref=one.id, other=other.id)
+        record(connection, one.project_id, call.actor, "dismiss", one.id)
+    return DismissReply(ids=[one.id, other.id])
