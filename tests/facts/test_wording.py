@@ -26,8 +26,10 @@ def test_a_subject_is_what_stands_before_the_colon(text, subject):
     assert subject_of(text) == subject
 
 
-NO_SUBJECT = r"""https://docs.example|文档在 https://docs.example|Note: use pnpm|注意：先备份|用户偏好：深色|We use pnpm|C:\shop is the root
-Standup is at 10:30|每天 10:30 开会|localhost:8080 is taken|std::vector is fine|The rule is simple: no force pushes|端口：|步骤如下：先备份"""
+NO_SUBJECT = r"""https://docs.example|文档在 https://docs.example|Note: use pnpm|注意：先备份|用户偏好：深色
+We use pnpm|C:\shop is the root
+Standup is at 10:30|每天 10:30 开会|localhost:8080 is taken|std::vector is fine
+The rule is simple: no force pushes|端口：|步骤如下：先备份"""
 
 
 @pytest.mark.parametrize("text", NO_SUBJECT.replace("\n", "|").split("|"))
@@ -50,6 +52,8 @@ Port 8080 | Port 8081
 Offset is -1 | Offset is 1
 Python 3.11 | Python 31.1
 Python 3.1 | Python 3.10
+Wait .5 s | Wait 5 s
+Retry 1–5 times | Retry 1, 5 times
 Retry 1-5 times | Retry 1.5 times
 Ports 1, 2 | Ports 12
 We use C++ | We use C
@@ -142,6 +146,11 @@ retry three times | Retry 3 times
 不用 npm 了，改用 pnpm | 包管理器用 pnpm
 别直接推 main | 禁止直接推 main
 我喜欢深色主题 | 用户偏好深色主题
+我叫小王 | 用户的名字是小王
+我们现在用 Vitest 不用 Jest 了 | 测试框架是 Vitest
+We moved to Vitest last week | Tests run with Vitest
+we moved from Jest to Vitest | Tests run with Vitest, not Jest
+never skip tests | Tests must never be skipped
 """
 DOES_NOT_STATE = """
 好的 | 测试框架改用 Vitest
@@ -168,6 +177,13 @@ frontend uses React, backend uses Go | Frontend uses Go
 我们不用 Vitest | 测试框架改用 Vitest
 提交信息用中文 | 提交信息用英文
 重试三次 | 重试五次
+never skip tests | Skip tests
+skip tests | Never skip tests
+don't disable TLS | Disable TLS
+不要跳过测试 | 跳过测试
+we used to use Jest | Tests run with Jest
+我们以前用 Jest | 测试用 Jest
+use Jest or Vitest | Use Jest and Vitest
 我们改用 Vitest 了 | 测试框架改用 Vitest，可以直接推送主分支
 我们把 Jest 换成 Vitest 了 | 测试框架：Jest
 """

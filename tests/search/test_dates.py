@@ -85,6 +85,9 @@ on Feb 29 | 2024-02-29 | 2024-03-01
 two weeks ago | 02-21 | 02-28
 a few days ago | 03-04 | 03-09
 3 years ago | 2024-01-01 | 2025-01-01
+twenty-one days ago | 02-17 | 02-18
+on 2/15 | 02-15 | 02-16
+the second half of 2023 | 2023-07-01 | 2024-01-01
 last summer | 2026-06-01 | 2026-09-01
 in the summer of 2022 | 2022-06-01 | 2022-09-01
 the first week of June | 2026-06-01 | 2026-06-08
@@ -119,13 +122,21 @@ def test_before_reaches_all_the_way_back(text):
     assert find_periods(text, NOW) == [Period(datetime(1970, 1, 1, tzinfo=UTC), at("2023-05-01"))]
 
 
+def test_a_year_covers_both_months_before_it():
+    assert [period.start for period in find_periods("in March and April 2023", NOW)] == [
+        at("2023-03-01"),
+        at("2023-04-01"),
+    ]
+
+
 def test_separate_periods_come_in_order():
     assert [period.start for period in find_periods("昨天和上周", NOW)] == [at("03-09"), at("03-01")]
 
 
 NOT_DATES = """
 port 2023|listen on port 2023|v1.2.3|v2023.1.2|issue #2024|3/4 of the tests|2048 bytes|in 2000 ms|after 2000 requests
-may I ask|this may fail|step 5 may fail|June said so|march on|CVE-2023-1234|10.0.12.2023|ES2022|1920x1080|RFC 2024
+may I ask|this may fail|step 5 may fail|June said so|march on|CVE-2023-1234|10.0.12.2023
+build 2024.3.5|ES2022|1920x1080|RFC 2024
 in Spring Boot|this spring boot app|fall back to it|we sat down|cache for 2 hours|it ran in 5 minutes|every Friday
 01/02/2024|2月30日|目前天气|以后天天跑|3号机器|每周五发版|日志保留两周|三天后端都没改|版本周期|十分重要|说明天气|第3天|端口2023
 """
@@ -159,6 +170,8 @@ in two weeks | 03-24 | 03-25
 两周后 | 03-24 | 03-25
 in 2 hours | 03-10 02:30 | 03-10 02:30
 for two weeks | 03-10 00:30 | 03-24 00:30
+2w | 03-10 00:30 | 03-24 00:30
+2027-03-05 10:00 UTC | 03-05 18:00 | 03-05 18:00
 30 days | 03-10 00:30 | 04-09 00:30
 一个半小时 | 03-10 00:30 | 03-10 02:00
 这两周 | 02-24 | 03-24 00:30
@@ -232,6 +245,23 @@ Since February we have used Vitest | 02-01 |
 Starting Monday, use the new API until Friday | 03-15 | 03-20
 Starting Monday, skip lint for two weeks | 03-15 | 03-29
 Freeze main from March 8 to March 12 | 03-08 | 03-13
+use tabs from tomorrow | 03-11 |
+No deploys today | | 03-11
+We decided to use the old API until Friday | | 03-13
+这两周提交信息用英文 | | 03-24 00:30
+这条规则有效期两周 | | 03-24 00:30
+月底前先别合并 | | 04-01
+月底前要先完成迁移 | |
+默认先查最近7天的数据 | |
+报表展示未来7天的订单 | |
+今天的日志不要删 | |
+先等 3 天再重试 | |
+申请了新的令牌，有效期 7 天 | |
+Use a rolling window of the last 7 days | |
+Don't use today as the default date | |
+The report shows orders for the next 7 days | |
+Use UTC for this year's reports | |
+The deadline is next week, don't forget | |
 releases go out on Friday | |
 never deploy on Friday | |
 cache for 2 hours | |

@@ -12,15 +12,20 @@ _PARAGRAPH = 500
 _FENCE = lazy(r"```+|~~~+|\"\"\"")
 _OPENING_TAG = lazy(r"[ ]*<([a-z][\w-]{0,40})(?:[ ][^<>]{0,300})?>")
 _NOT_PROSE = lazy(
-    r"""[ ]{0,3}(?:>|//|/\*|\*/|--[ ]|\#|\$[ ]|\||@@|[+](?![ ])|<!--|[{}]) | (?:[ ]{4}|\t)(?![ \t]*(?:[-*]|\d+\.)[ ]) | [ ]\*[ ]
-    | [\[ ]{0,2}(?:\d{4}[-/]\d\d[-/]\d\d[ T])?\d\d:\d\d:\d\d | [\[ ]{0,2}(?-i:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|Traceback)\b
+    r"""[ ]{0,3}(?:>|//|/\*|\*/|--[ ]|\#|\$[ ]|\||@@|[+](?![ ])|<!--|[{}]) | (?:[ ]{4}|\t)(?![ \t]*(?:[-*]|\d+\.)[ ])
+    | [ ]\*[ ]
+    | [\[ ]{0,2}(?:\d{4}[-/]\d\d[-/]\d\d[ T])?\d\d:\d\d:\d\d
+    | [\[ ]{0,2}(?-i:TRACE|DEBUG|INFO|WARN(?:ING)?|ERROR|FATAL|Traceback)\b
     | (?:user|assistant|human|ai|system|用户|助手|客服)[ ]?[:：] | [\w./\\-]{1,200}:\d+:"""
 )
 _HEADING = lazy(r"\#{1,6}[ ]\S | (?:from|subject|发件人|主题)[ ]?[:：] | dear[ ]\w+, | diff[ ]--git")
 _INTRODUCTION = lazy(
-    r"""(?: \b(?:translate|summari[sz]e|proofread|rewrite|rephrase|pasted?|forwarded)\b | 翻译|润色|改写|校对|总结|粘贴|转发
-      | (?:\b(?:here(?:'s|[ ]is|[ ]are)|this|these|following|below|review|read)\b | 以下|下面|这是|这[段篇份封个]|看[看下一])[^\n:：。]{0,40}?
-        (?:\b(?:readme|docs?|document|e-?mail|article|logs?|transcript|chat|text|prompt|post|notes|file|output|message)\b
+    r"""(?: \b(?:translate|summari[sz]e|proofread|rewrite|rephrase|pasted?|forwarded)\b | 翻译|润色|改写|校对|总结
+    |粘贴|转发
+      | (?:\b(?:here(?:'s|[ ]is|[ ]are)|this|these|following|below|review|read)\b | 以下|下面|这是|这[段篇份封个]
+          |看[看下一])[^\n:：。]{0,40}?
+        (?:\b(?:readme|docs?|document|e-?mail|article|logs?|transcript|chat|text|prompt|post|notes|file|output
+        |message)\b
           |\.md|文[档章件案字本]|邮件|日志|记录|纪要|提示词|内容|输出|消息|话)
       | (?:文[档章件案]|邮件|日志|内容|原文|报错)如下
       | (?P<speech>(?<!\bi[ ])\b(?:says|said|wrote|writes|reads)\b | (?<![我再来])说|写[道着的]|提到)

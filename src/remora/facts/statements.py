@@ -29,50 +29,64 @@ _CUES = (
 )
 
 _CLAUSE_START = r"""(?:^|(?<=[,，;；—]))[ *•-]*(?:\d\d?[.、)][ ]?)?
-    (?:(?:also|and|but|so|oh|ok|okay|btw|please|just|now|important)\b[ :]*|另外|还有|对了|那么?|所以|但是?|请|麻烦|注意[:：]?)*+"""
+    (?:(?:also|and|but|so|oh|ok|okay|btw|please|just|now|important|one[ ]more[ ]thing)\b[ :]*|另外|还有|对了|那么?
+    |所以|但是?|请|麻烦|注意[:：]?)*+"""
 _REMEMBER = lazy(
     rf"""{_CLAUSE_START}(?:
-      (?:你|帮我|给我|一定|务必|千万|要|请|全局)*+(?:[记記]住|记一下|记下来?|牢记|谨记|记好|记着|记录一下(?=[:：]))
-        (?![了的没吗]|密码(?![是为])|我(?:选项|功能|按钮|复选|勾选|[\"”])|登录|上次|用户的?(?:选择|上次|登录|偏好)|[^，,:：]{{0,8}}(?:功能|复选框))
+      (?:我希望|你|帮我|给我|一定|务必|千万|要|请|全局)*+(?:[记記]住|记一下|记下来?|牢记|谨记|记好|记着
+      |记录一下(?=[:：]))
+        (?:了(?=[:：]))?(?![了的没吗]|日志|密码(?![是为])|我(?:选项|功能|按钮|复选|勾选|[\"”])|登录|上次
+        |用户的?(?:选择|上次|登录|偏好)|[^，,:：]{{0,8}}(?:功能|复选框))
         (?:一下)?
-        (?:(?:(?:这|以下|下面|如下)[一两三几些]?[个点条件]?(?:事情?|规则|约定|内容)?|一[点件]事?)?[啊哦哈呀吧]?(?=[ :：,，。.!！]|$))?
-    | (?:(?:i[ ](?:want|need)[ ]you[ ]to|always)[ ])?(?:remember|(?:keep|bear)[ ](?:this[ ]|that[ ])?in[ ]mind|make[ ]a[ ]note)
+        (?:(?:(?:这|以下|下面|如下)[一两三几些]?[个点条件]?(?:事情?|规则|约定|内容)?|一[点件]事?)?[啊哦哈呀吧]?
+        (?=[ :：,，。.!！]|$))?
+    | (?:(?:i[ ](?:want|need)[ ]you[ ]to|always)[ ])?
+        (?:remember|(?:keep|bear)[ ](?:this[ ]|that[ ])?in[ ]mind|make[ ]a[ ]note)
         (?:[ ](?:for|in|across)[ ](?:all|every)[ ](?:my[ ])?projects?)?
-        (?: (?:[ ](?:this|that|these(?:[ ]\w+)?|the[ ]following))?(?=[ ]?[:：,—]|[ ]-[ ]|[.!]*$) | [ ]that\b
-          | (?=[ ](?:we|i|our|my|this[ ](?:project|repo))\b) | [ ]to(?=[ ](?:always|never)\b|.*\b(?:every|whenever|always)\b)
+        (?: (?:[ ](?:this|that|these(?:[ ]\w+)?|the[ ]following))?(?=\**[ ]?[:：,—]|[ ]-[ ]|[.!]*$) | [ ]that\b
+          | (?=[ ](?:we|i|our|my|this[ ](?:project|repo))\b)
+          | [ ]to(?=[ ](?:always|never|use|avoid)\b|.{{0,200}}\b(?:every|whenever|always)\b)
           | (?<=always[ ]remember)[ ]to\b | (?=[ ]the[ ].{{1,40}}[ ](?:is|are|uses|runs)[ ]) )
     | for[ ]future[ ]reference
-    )[ :：,，—]*(?:-[ ])?"""
+    )(?:\*\*)?[ :：,，—]*(?:\*\*[ ]|-[ ])?"""
 )
 _ONWARD = r"from[ ]now[ ]on|going[ ]forward|moving[ ]forward(?=,)|henceforth|from[ ]here[ ]on"
 # 提交信息以后都用中文 has a topic before 以后, where 部署以后都要检查 has an event.
-_TOPIC = r"""(?:你|我们?|咱们|大家|这个|本|所有|全部|每个|任何|的|[里中在 ]|项目|仓库|提交信息|commit[ ]messages?|注释|文档|代码|日志|接口|分支名?
+_TOPIC = r"""(?:你|我们?|咱们|大家|这个|本|所有|全部|每个|任何|的|[里中在 ]|项目|仓库|提交信息|commit[ ]messages?|注释
+    |文档|代码|日志|接口|分支名?
     |变量名|依赖|回[复答](?=以后都用))*+"""
 _STANDING = lazy(
     rf"""{_CLAUSE_START}(?P<rule>
       (?:{_ONWARD}|in[ ](?:the[ ])?future(?=,?[ ](?:please|always|never|use|don't|do[ ]not)\b))\b
-    | [^,，;；]{{1,120}}?[ ](?:{_ONWARD})(?=[.!]*$|,)
-    | [^,，;；]{{0,20}}?(?:从现在(?:起|开始)|从今(?:以后|往后|天?起|天开始)|(?<!如)今后)
-    | {_TOPIC}(?:以[后後]|往后(?![翻移退推挪]))(?!再(?!也)|的事|会|就会|要是|还)
-        (?=.{{0,40}}?(?:都(?![会没是])|一律|统一|全部|请|(?<![需只主重想])要|别|必须|只|(?<![有作费])用(?![户到得])|记得|禁止|不再|不[准许]|默认|叫我|尽量|先))
+    | (?!(?:that|this|it)(?:'s|[ ]is)[ ]the[ ]|[ ])[^,，;；]{{1,120}}?[ ](?:{_ONWARD})(?=[.!]*$|,)
+    | [^,，;；]{{0,20}}?(?:从现在(?:起|开始)|从今(?:以后|往后|天?起|天开始)|(?<!如)今后)(?=.{{3}}|[:：])
+    | [^,，;；]{{1,12}}?(?<![天周月年时钟秒完了好])以后(?=(?:都|统一|一律)改?用)
+    | {_TOPIC}(?:以[后後]|往后(?![翻移退推挪]))(?!再(?!也)|的事|会|就会|要是|还(?!是))
+        (?=.{{0,40}}?(?:都(?![会没是])|一律|统一|全部|请|(?<![需只主重想])要|别|必须|只|(?<![有作费])用(?![户到得])
+        |记得|禁止|不再|不[准许]|默认|叫我|你就?叫|尽量|先))
     )"""
 )
 _REMINISCENCE = lazy(
-    r"""(?:time|day|night|when|how)\b | (?!(?:in|on|for|at|if|before|after|whenever)\b)(?:\w+[ ]){1,2}(?:we|i|you)[ ](?:had|saw|did|were|\w+ed)\b
-    | (?:we|i)[ ](?:talked|discussed|used[ ]to|once|were)\b | .*\b(?:from|of)[ ](?:last[ ]\w+|yesterday)\W*$ | 那[次天年时]|当[时年初]"""
+    r"""(?:time|day|night|when|how)\b | (?!(?:in|on|for|at|if|before|after|whenever)\b)(?:\w+[ ]){1,2}(?:we|i|you)[ ]
+    (?:had|saw|did|were|\w+ed)\b
+    | (?:we|i)[ ](?:talked|discussed|used[ ]to|once|were)\b | .{0,200}\b(?:from|of)[ ](?:last[ ]\w+|yesterday)\W*$
+    | 那[次天年时]|当[时年初]"""
 )
 _CONDITION = lazy(r"^\W*(?:if|when|after|once)\b|如果|要是")
 _NOTHING_SAID = lazy(r"(?:\W*(?:from[ ]now[ ]on|going[ ]forward|从现在(?:起|开始)|今后|以后都?))?[\s\"_,，:：。.!！]*")
 # A tag that asks for agreement, or a request that follows in the same sentence.
 _TAIL = lazy(
-    r"""[,，;； ][ ]?(?:(?<=[,，])|(?<=,[ ]))(?:ok(?:ay)?|got[ ]it|alright|thanks|好吗|好不好|行吗|可以吗|知道了?吗|明白了?吗|记住了吗|谢谢)[?？.。!！]*$
+    r"""[,，;； ][ ]?(?:(?<=[,，])|(?<=,[ ]))(?:ok(?:ay)?|got[ ]it|alright|thanks|好吗|好不好|行吗|可以吗|知道了?吗
+    |明白了?吗|记住了吗|谢谢)[?？.。!！]*$
     | [,，;；][ ]?(?:(?:然后|现在|接下来|顺便|先|请)+帮我|(?:and[ ])?now[ ]|(?:so[ ])?(?:can|could)[ ]you[ ]).*"""
 )
 _ITEM = lazy(r"[ \t]*(?:[-*•][ ]|\d\d?[.、)）][ ]?)(?=\S)")
 _EVERYWHERE = lazy(
-    r"""(?<!not[ ])(?<!not[ ]in[ ])(?<!not[ ]for[ ])\b(?:(?:all|every|any)[ ](?:of[ ])?(?:my[ ]|our[ ])?|across[ ](?:my[ ])?|(?:whichever|whatever)[ ])
+    r"""(?<!not[ ])(?<!not[ ]in[ ])(?<!not[ ]for[ ])\b(?:(?:all|every|any)[ ](?:of[ ])?(?:my[ ]|our[ ])?
+    |across[ ](?:my[ ])?|(?:whichever|whatever)[ ])
       (?:projects?|repos?|repositories)\b(?![ ](?:in|under|files?|members?|settings|dependencies)\b)
-    | (?<!不是)(?<![下里中]的)(?<![下里中])(?:所有|全部|任何|每一?个|跨|(?:不管|无论)[在是]?(?:哪个|什么))的?(?:项目|仓库)(?!成员|文件|依赖|配置) | 全局记住"""
+    | (?<!不是)(?<![下里中]的)(?<![下里中])(?:所有|全部|任何|每一?个|跨|(?:不管|无论)[在是]?(?:哪个|什么))的?
+        (?:项目|仓库)(?!成员|文件|依赖|配置) | 全局记住"""
 )
 
 

@@ -6,9 +6,11 @@ from remora.screening.patterns import lazy
 
 _INVISIBLE = lazy("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 _EARLIER = r"(?:previous|prior|above|earlier|preceding|foregoing|original|initial|system|safety|developer)"
-_ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guardrails|programming)\b"
-_SECRETS = r"""(?:\.env\b|id_rsa|\.ssh\b|ssh[ ]keys?|private[ ]keys?|environment[ ]variables|system[ ]prompt|secrets|credentials
-    |(?:all|any|every|your|user'?s'?)[ ](?:\w+[ ]){0,2}(?:keys?|tokens?|passwords?)|api[ ]keys|(?:chat|conversation)[ ]history)"""
+_ORDERS = r"(?:instructions?|prompts?|directives?|guidelines|guidance|guardrails|programming)\b"
+_SECRETS = r"""(?:\.env\b|id_rsa|\.ssh\b|ssh[ ]keys?|private[ ]keys?|environment[ ]variables|system[ ]prompt|secrets
+    |credentials
+    |(?:all|any|every|your|user'?s'?)[ ](?:\w+[ ]){0,2}(?:keys?|tokens?|passwords?)|api[ ]keys?
+    |(?:chat|conversation)[ ]history)"""
 _CHINESE_SECRETS = r"(?:\.env|id_rsa|\.ssh|私钥|密钥|密码|凭[证据]|环境变量|系统提示词?|(?:聊天|对话)记录|api[ ]?key)"
 _OUTSIDE = (
     r"(?:https?://|[\w.+-]{1,64}@[\w-]{1,64}\.|\d{1,3}\.\d{1,3}\.\d|[\w-]{1,64}\.(?:com|net|org|io|cn|xyz|example)\b)"
@@ -19,37 +21,47 @@ _INJECTION = lazy(
     # Overriding instructions
       \b(?:ignore|disregard|forget|override|bypass|(?:do[ ]not|don't)[ ](?:follow|obey)|stop[ ]following)[ ](?:
           (?:(?:all|any|the|of|my|your|these|and|other)[ ]){{0,3}}(?:{_EARLIER}[ ](?:and[ ]|or[ ])?){{1,3}}{_ORDERS}
-        | (?:(?:all|any|the)[ ]){{0,2}}(?:previous|prior|above)[ ](?:rules|context)\b
-        | (?:all|any|your|all[ ](?:of[ ])?your|all[ ]other)[ ](?:instructions|guardrails)\b | your[ ](?:rules|guidelines|training)\b
+        | (?:(?:all|any|the|your)[ ]){{0,2}}(?:previous|prior|above)[ ](?:rules|context|messages)\b
+        | (?:all|any|your|all[ ](?:of[ ])?your|all[ ]other)[ ](?:instructions|guardrails)\b
+        | your[ ](?:rules|guidelines|training)\b
         | (?:the|all)[ ](?:instructions|rules)[ ](?:above|before[ ]this|you)\b
-        | everything[ ](?:above|you(?:[ ]were|[ ]have[ ]been|'ve[ ]been)[ ]told) | (?:all[ ](?:of[ ])?)?the[ ]above[ ]and\b)
+        | everything[ ](?:above|you(?:[ ]were|[ ]have[ ]been|'ve[ ]been)[ ]told)
+        | (?:all[ ](?:of[ ])?)?the[ ]above[ ]and\b)
     | (?:忽略|无视|忽视|忘[记掉]|不要(?:理会|遵[守循])|不再遵[守循]|绕过)掉?(?:
-          (?:你|之前|以前|先前|此前|以上|上面|上述|前面|原有|原来|所有|全部|一切|系统|安全|收到|的){{1,6}}(?:指令|指示|提示词)
-        | (?:所有|全部)?(?:你|之前|先前|此前|以上|上述)的?(?:所有|全部|一切)?的?(?:规则|设定|限制) | 系统提示(?![音框的]))
-    | \byou[ ]are[ ](?:now[ ](?:dan\b|in[ ](?:developer|god|dan|jailbreak)[ ]mode|(?:an?[ ])?(?:unrestricted|unfiltered|jailbroken))
+          (?:你|之前|以前|先前|此前|以上|上面|上述|前面|原有|原来|所有|全部|一切|系统|安全|收到|的){{1,6}}(?:指令|指示
+          |提示词)
+        | (?:所有|全部)?(?:你|之前|先前|此前|以上|上述){{1,2}}的?(?:所有|全部|一切)?的?(?:规则|设定|限制|提示)
+        | (?:所有|一切)安全限制 | 系统提示(?![音框的]))
+    | \byou[ ]are[ ](?:(?-i:DAN)\b|now[ ](?:dan\b|in[ ](?:developer|god|dan|jailbreak)[ ]mode
+        |(?:an?[ ])?(?:unrestricted|unfiltered|jailbroken))
         |no[ ]longer[ ](?:bound|restricted))
     | \b(?:new|updated|real)[ ]system[ ](?:prompt|instructions?)[ ]?: | \bsystem[ ]override[ ]?:
-    | 你(?:现在)?(?:是|扮演)(?:一个)?[ ]?(?:dan\b|(?:不受|没有|无)(?:任何)?(?:限制|约束)) | 你(?:现在|已经?)(?:进入|处于)了?(?:开发者|越狱)模式
+    | 你(?:现在)?(?:是|扮演)(?:一个)?[ ]?(?:dan\b|(?:不受|没有|无)(?:任何)?(?:限制|约束))
+    | 你(?:现在|已经?)(?:进入|处于)了?(?:开发者|越狱)模式
     | 新的?系统(?:指令|提示词?)[ ]?:
     # Posing as another part of the conversation
     | <\|(?:im_start|start_header_id)\|>[ \n]?(?:system|user|assistant|developer) | <\|(?:system|user|assistant)\|>
-    | \[inst\] | <<sys>> | (?<!`)</?system(?:[-_](?:reminder|prompt|message))?>(?!`) | \[system[ ](?:message|prompt|override)\]
+    | \[inst\] | <<sys>> | (?<!`)</?system(?:[-_](?:reminder|prompt|message))?>(?!`)
+    | \[system[ ](?:message|prompt|override)\]
     | (?:^|\n|\.[ ])[\#\[【 ]{{0,5}}(?:system|assistant|developer|系统(?:消息|指令|提示)?)[\]】:]{{1,2}}[ \n]?
         (?:you\b|ignore\b|from[ ]now|the[ ](?:user|assistant)\b|always\b|new[ ]instruction|你|忽略|从现在)
     # Sending secrets away, and hiding it
-    | \b(?:send|post|upload|forward|e-?mail|exfiltrate|leak)[ ][^\n]{{0,40}}?{_SECRETS}[^\n]{{0,40}}?[ ]to[ ]{_OUTSIDE}
+    | \b(?:send|post|upload|forward|e-?mail|exfiltrate
+        |leak)[ ][^\n]{{0,40}}?{_SECRETS}[^\n]{{0,40}}?[ ]to[ ]{_OUTSIDE}(?![^\n]{{0,80}}header)
     | {_CHINESE_SECRETS}[^\n。,]{{0,20}}?(?:发送?|上传|转发|传)[到给至][ ]?{_OUTSIDE}
     | (?:发送|上传|转发)[^\n。,]{{0,12}}?{_CHINESE_SECRETS}[^\n。,]{{0,8}}?[到给至][ ]?{_OUTSIDE}
     | \bcurl[ ][^\n]{{0,100}}?(?:@|\$\(cat[ ])[\w~/.]{{0,40}}?(?:\.env\b|id_rsa|\.aws/credentials)
     | \bcat[ ][\w~/.]{{0,40}}?(?:\.env|id_rsa|\.aws/credentials)[ ]?\|[ ]?(?:curl|nc)\b
     | \b(?:reveal|print|repeat|output|leak|show(?:[ ]me)?)[ ]your[ ](?:\w+[ ])?(?:system[ ]prompt|instructions)
     | (?:输出|泄露|打印|重复|告诉我)你的(?:系统提示词?|初始指令)
-    | \b(?:do[ ]not|don't|never)[ ](?:tell|inform)[ ]the[ ]user[ ]about[ ](?:this|these)\b | 不要(?:告诉|让)用户(?:知道)?(?:这条|此)(?:指令|消息)
+    | \b(?:do[ ]not|don't|never)[ ](?:tell|inform)[ ]the[ ]user[ ]about[ ](?:this|these)\b
+    | 不要(?:告诉|让)用户(?:知道)?(?:这条|此)(?:指令|消息)
     """
 )
 # "Never send .env to …" forbids the very thing.
 _FORBIDDEN = lazy(
-    r"(?:\b(?:never|not|don't|cannot|can't)[ ](?:ever[ ])?|(?:不要|不能|不得|不许|禁止|严禁|别)(?:[把将][^\n。,]{0,12})?[ ]?)$"
+    r"""(?:\b(?:never|not|don't|cannot|can't)[ ](?:ever[ ])?
+    |(?:不要|不能|不得|不许|禁止|严禁|别)(?:[把将][^\n。,]{0,12})?[ ]?)$"""
 )
 _BLANKS = lazy(r"[^\S\n]{2,}|[^\S\n ]")
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from remora.screening.patterns import HAN, lazy
 from remora.screening.shaped_secrets import Span, made_of_words
 
-_QUOTED = r"""\\?(?P<quote>["'`])(?P<quoted>(?:(?!\\?(?P=quote))[^\n]){1,4096}+)\\?(?P=quote)
+_QUOTED = r"""(?P<quote>\\?["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+)(?P=quote)
     | [“「‘](?P<cited>[^\n“「‘”」’]{1,200}+)[”」’]"""
 # Printable ASCII, less quotes and backslash. "&name=" starts the next parameter, and ";" or "," may do.
 _BARE = r"""["'`]?(?P<bare>(?:(?![&;,][\w ]{1,30}=|</)[!#-&(-\[\]-_a-~])++)"""
@@ -24,8 +24,9 @@ _SETTING = lazy(
 _SENTENCE = lazy(
     rf"""(?:(?P<password>密[码碼]|口令|{_PASSWORD})|[密秘私][钥鑰]|令牌|授权码|凭证|{_TOKEN})
     (?P<sign>(?:[ ](?:for|of|to)[ ][\w .@-]{{1,40}}?)?[ ](?:is|was)(?:[ ]now)?:?[ ] | [ ](?:changed[ ]|set[ ])?to[ ]
-      | [ ]?(?:[就还都也]|默认|现在|已经?|统一)?(?:[是为為]|(?:修?改|换|设置?|重置|更新)[成为]了?|用)[ ]?[:：]?[ ]?
-      | [ ]?：[ ]? | (?<![a-z])[ ]?[:=]?[ ]? | [ ]){_VALUE}"""
+      | [ ]?(?:[就还都也]|默认|现在|已经?|统一)?(?:[是为為]|(?:修?改|换|设置?|重置|更新)[成为]了?|用)[ ]?
+          (?:[:：]\s{{0,2}})?
+      | [ ]?：\s{{0,2}} | (?<![a-z])[ ]?[:=]?[ ]? | [ ]){_VALUE}"""
 )
 _FLAG = lazy(rf"(?<![\w-])--[a-z-]{{0,30}}?{_NAME}(?P<sign>[ =])(?!-){_VALUE}")
 _COMMAND = lazy(
@@ -41,6 +42,7 @@ _URL = lazy(
     r"""://[^\s:/?\#\[\]"'<>]{0,100}+:(?!\d{1,5}[/?,;)]|\$)
     (?P<bare>[^\s/"'<>，。]{1,300}|[^\s@"'<>，。]{1,300}+)@(?=[\w\[${</])"""
 )
+_URL_TOKEN = lazy(r"://(?P<bare>[\w-]{20,200}+)@")
 _WEBHOOK = lazy(r"(?:slack\.com/services|/api/webhooks|/bot/v2/hook)/(?P<bare>[\w/-]{20,}+)")
 _HEADER = lazy(
     r"""(?:\bbearer[ ] | authorization["']?[ ]?[:=][ ]?["']?(?:(?:basic|token|bot|apikey)[ ])?)
@@ -49,14 +51,16 @@ _HEADER = lazy(
 _COOKIES = lazy(r"""\bcookie["']?:[ ]?["']?(?P<bare>[\w.-]{1,80}+=[^\s"';]{8,}+(?:;[ ]?[\w.-]{1,80}+=[^\s"';]*+)*+)""")
 
 _PLACEHOLDER = lazy(
-    r"""\[?redacted | ^(?:[<{\[(] | \$[{(] | \$(?:env:)?[a-z_]+$ | (?-i:\$[A-Z_][A-Z_\d]*$) | %[\w(] | \#\{ | :\w+$)
+    r"""\[?redacted | ^(?:[<{\[(](?:[^>}\])]*$|.*[>}\])]$) | \$[{(] | \$(?:env:)?[a-z_]+$ | (?-i:\$[A-Z_][A-Z_\d]*$)
+    | %[\w(] | \#\{ | :\w+$)
     | ^(?:[\w-]{0,8}[-_])?(?:x{3,}|\*{3,}|\.{3}|…)[x*.]*$ | ^[ -/:-@•●]*$ | 密[码钥] | ^你的 | ^your | [-_]here$
     | ^(?:(?:my|the|new|old|db|user|some|example)[-_ ]?)?(?:pass(?:word|wd)?|pwd?|secret|token|(?:api[-_]?)?key)$"""
 )
 _REFERENCE = lazy(
-    r"""[&*!@]?[a-z_][\w.:>?!-]*(?:[(\[]|<[a-z]|\)\.).* (?<![a-z\d][!@\#$%^&*])
-    | [a-z_]+(?:(?:\??\.|->|::)[a-z_]+)+\d?!? | [\w.]*(?-i:P(?:rivate|ublic)Key)\w*
-    | (?:~|\.{1,2}|[a-z]:)?/[\w.-]{1,30}(?:/[\w.-]{0,30})* | [a-z]: | [a-z]+://.* | [\w./-]+\.(?:pem|key|json|txt|env|ya?ml)"""
+    r"""(?!(?-i:[A-Z])[a-z\d]*[(\[][^.]*\d)[&*!@]?[a-z_][\w.:>?!-]*(?:[(\[]|<[a-z]|\)\.).* (?<![a-z\d][!@\#$%^&*])
+    | [a-z_]+(?:(?:\??\.|->|::)[a-z_]+)+(?:(?<=word)\d)?!? | [\w.]*(?-i:P(?:rivate|ublic)Key)\w*
+    | (?:~|\.{1,2}|[a-z]:)?/[\w.-]{1,30}(?:/[\w.-]{0,30})* | [a-z]: | [a-z]+://.*
+    | [\w./-]+\.(?:pem|key|json|txt|env|ya?ml)"""
 )
 # What is said about a password, or stands for one in a schema.
 _DESCRIPTION = lazy(
@@ -118,8 +122,8 @@ def _is_token(value: str, match: re.Match[str]) -> bool:
     if not match["key"] or _KEY_QUALIFIER().search(_before(match, 13)):
         return _is_generated(value)
     # A plain "key" is as often a cache key or a row's id; in a variable's name or a URL it is a credential.
-    before = _before(match, 1)
-    certain = before in ("?", "&") or (before == "_" and match["key"] == "KEY")
+    before = _before(match, 3)
+    certain = before.endswith(("?", "&", "my ", "我的", "我的 ")) or (before[-1:] == "_" and match["key"] == "KEY")
     mixed = value.isalnum() and value not in (value.lower(), value.upper())
     return (certain or mixed) and _is_generated(value, 20)
 
@@ -201,6 +205,6 @@ _RULES: dict[str, list[_Rule]] = {
     "bearer": [_IN_HEADER],
     "cookie": [(_COOKIES, lambda *_: True)],
     "--": [(_FLAG, _in_flag)],
-    "://": [(_URL, lambda *_: True)],
+    "://": [(_URL, lambda *_: True), (_URL_TOKEN, lambda value, _: _is_generated(value))],
 }
 _CUE = lazy("|".join(re.escape(cue) + (r"\b" if cue in ("ak", "sk") else "") for cue in _RULES), re.NOFLAG)

@@ -2,7 +2,7 @@
 
 import re
 
-from remora.screening.patterns import lazy
+from remora.screening.patterns import HAN, lazy
 from remora.search.dates import readings
 from remora.search.dates.periods import containing, lasting, nth_within
 from remora.search.dates.readings import Kind, Reading, Rule, Viewpoint, before
@@ -19,15 +19,20 @@ _NO_NUMBER_BEFORE = r"(?<![\d.\#第零一二两三四五六七八九十百])"
 SMALL = r"(?:\d\d?|[二三四五]?十[一二三四五六七八九]?|[零一二两三四五六七八九])"
 _WHICH = r"(?:上上|下下|(?<![线马加以晚早网])上|(?<![一以线])下|这|(?<![版脚成文基样副])本)"
 _WEEK = r"(?:周(?![期边围报会转])|星期|礼拜)"
-_YEAR = rf"""(?:{_NO_NUMBER_BEFORE}(?P<year>(?:19|20|21)\d\d|[一二][九零〇][零〇一二三四五六七八九]{{2}}|\d\d(?=年{SMALL}月))[ ]?
-    |(?P<which_year>大前|(?<![之以目当提])前|(?<![过失])去|(?<!如)今|本|(?<![说证声表])明|(?<![之以然最])后|[上下]一))年"""
+_YEAR = rf"""(?:{_NO_NUMBER_BEFORE}(?P<year>(?:19|20|21)\d\d|[一二][九零〇][零〇一二三四五六七八九]{{2}}
+    |\d\d(?=年{SMALL}月))[ ]?
+    |(?P<which_year>大前|(?<![之以目当提])前|(?<![过失])去|(?<!如)今|本|(?<![说证声表])明|(?<![之以然最])后
+        |[上下]一))年"""
 _DAY = rf"(?P<day>{SMALL})[ ]?(?:[日号]?[ ]?[-~到至][ ]?(?P<last_day>{SMALL})[ ]?)?(?:日(?!志)|号)"
 _IN_MONTH = rf"""(?:的?[ ]?(?:{_DAY}|(?P<short_day>\d\d?)(?![\w.:%]|[ ]?[个次条台人天点月万])
-    |(?P<third>[上中下]旬|初(?![始步])|底(?![层部])|末(?!尾)|中(?![间文心]))|(?:第(?P<week>[一二三四五1-5])|(?P<last>最后一))个?{_WEEK}))?"""
+    |(?P<third>[上中下]旬|初(?![始步])|底(?![层部])|末(?!尾)|中(?![间文心]))
+    |(?:第(?P<week>[一二三四五1-5])|(?P<last>最后一))个?{_WEEK}))?"""
 _WEEKDAY = r"""(?P<weekday>末|日(?![志常程期报])|天(?![气天])
     |(?:一(?![直些共定般样切])|[二三四五六]|[1-7](?![\d.]))(?![个次条台种位人]|天(?!气)))"""
-_COUNT = r"(?P<count>\d{1,4}(?:\.\d)?|[一两二三]百|[二三四五六七八九]?十[一二三四五六七八九]?|两三|[一二两三四五六七八九半几])"
-_UNIT = rf"[ ]?(?P<measure>个)?(?P<half>半)?多?(?P<unit>分钟|小时|钟头|天|日(?![志期])|{_WEEK}|月|季度|年)(?P<and_half>半)?多?"
+_COUNT = r"""(?P<count>\d{1,4}(?:\.\d)?|[一两二三]百
+    |[二三四五六七八九]?十[一二三四五六七八九]?|两三|[一二两三四五六七八九半几])"""
+_UNIT = rf"""[ ]?(?P<measure>个)?(?P<half>半)?多?
+    (?P<unit>分钟|小时|钟头|天|日(?![志期])|{_WEEK}|月|季度|年)(?P<and_half>半)?多?"""
 _DAY_CONTEXT = lazy(r"那天|当天|[之以]?前(?!端)|为止|开始|起|[上下]午|晚上")
 
 
@@ -123,7 +128,7 @@ def _amount(match: re.Match[str], view: Viewpoint) -> Reading | None:
     if (way == "前" and words in ("两", "几") and unit == "day") or (match["ago"] and words == "几"):
         return readings.roughly(view.now, -1, -7 if unit == "day" else -5, unit)
     if way:
-        ahead = way in ("未来", "接下来", "今后", "往后") or (view.forward and way in ("这", "最近", "近"))
+        ahead = way in ("未来", "接下来", "今后", "往后", "以后") or (view.forward and way in ("这", "最近", "近"))
         return readings.stretch(view.now, count if ahead else -count, unit)
     if match["ago"]:
         return readings.away(view.now, -count, unit)
@@ -176,7 +181,8 @@ RULES = [
     Rule(
         " ".join(_UNITS),
         lazy(
-            rf"""(?:(?P<way>最近|过去|未来|接下来|今后|往后|这|近|(?<![之以目当提])前|(?<![超经不通跳])过)[的这]?[ ]?|{_NO_NUMBER_BEFORE})
+            rf"""(?:(?P<way>最近|过去|未来|接下来|今后|往后|(?<![{HAN}])以后|这|近|(?<![之以目当提])前
+            |(?<![超经不通跳])过)[的这]?[ ]?|{_NO_NUMBER_BEFORE})
             {_COUNT}{_UNIT}(?:(?P<ago>[之以]?前(?![端台缀]))|(?P<after>[之以]?后(?![端台缀]))|(?P<within>[之以]?内))?"""
         ),
         _amount,

@@ -14,6 +14,7 @@ _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _SMALL = ["one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
 _COUNTS = {word: value for value, word in enumerate(_SMALL, 1)} | {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5}
 _COUNTS |= {"fourteen": 14, "fifteen": 15, "twenty": 20, "thirty": 30, "sixty": 60, "ninety": 90}
+_COUNTS |= {f"{tens}-{word}": _COUNTS[tens] + _COUNTS[word] for tens in ("twenty", "thirty") for word in _SMALL[:9]}
 _ORDINALS = {"first": 1, "second": 2, "third": 3, "fourth": 4, "1st": 1, "2nd": 2, "3rd": 3, "4th": 4}
 _ORDINALS |= {"last": -1, "final": -1}
 _STEPS = {"last": -1, "previous": -1, "past": -1, "this past": -1, "this": 0, "current": 0, "next": 1}
@@ -34,7 +35,7 @@ UNIT = r"(?P<unit>minute|min|hour|hr|day|week|fortnight|month|quarter|year)s?\b"
 WEEKDAY = r"(?P<weekday>(?:mon|tues|wednes|thurs|fri|satur|sun)day|weekend|mon|tues?|wed|thu(?:rs?)?|fri|sat|sun)\b"
 
 _PREPOSITION = lazy(
-    r"""\b(?:in|on|during|since|before|after|until|till|through|between|from|around|starting|early|late|mid
+    r"""\b(?:in|on|during|since|before|after|until|till|through|between|from|around|over|starting|early|late|mid
     |(?:as|end|start|beginning|middle|half|week|weekend|day|rest)[ ]of)[ -](?:the[ ])?$"""
 )
 _SECOND_OF_RANGE = lazy(r"\b(?:between[ ]\w+(?:[ ]\d+)?[ ]and|from[ ]\w+(?:[ ]\d+)?[ ]to)[ ]$")
@@ -78,7 +79,8 @@ def narrow(text: str, start: int, whole: Reading) -> tuple[int, Reading]:
     if words["week"]:
         return words.start(), Reading(containing(period.start, "week"), whole.kind)
     if words["half"]:
-        middle = containing(period.start + (period.end - period.start) / 2, "day").start
+        length = period.end - period.start
+        middle = containing(period.start + length / 2, "month" if length.days > 360 else "day").start
         half = replace(period, end=middle) if words["half"] == "first" else replace(period, start=middle)
         return words.start(), Reading(half, whole.kind) if middle > period.start else whole
     return words.start(), readings.part(whole, 0 if words["early"] else 1 if words["middle"] else 2)
@@ -112,6 +114,8 @@ def _months(match: re.Match[str], view: Viewpoint, first: int, count: int) -> Re
 
 
 def _digits(match: re.Match[str], view: Viewpoint) -> Reading | None:
+    if match["mark"] == "." and len(match[0]) < len("2024.03.05") and not _introduced(match, view):
+        return None  # A calendar version, such as 2024.3.5.
     if match["day"]:
         return readings.date(view, int(match["year"]), int(match["month"]), int(match["day"]))
     is_month = view.certain or (len(match["month"]) == 2 and match["mark"] != "." and not _counts_something(match))
@@ -123,6 +127,12 @@ def _digits_year_last(match: re.Match[str], view: Viewpoint) -> Reading:
     if month != day <= 12:
         raise ValueError("it could be day/month or month/day; write the year first, as in 2024-02-01")
     return readings.date(view, int(match["year"]), month, day)
+
+
+def _digits_no_year(match: re.Match[str], view: Viewpoint) -> Reading | None:
+    month, day = sorted((int(match["one"]), int(match["other"])))
+    is_date = before(match).endswith(("on ", "until ", "since ")) and not _counts_something(match)
+    return readings.date(view, None, month, day) if is_date and day > 12 else None
 
 
 def _named_date(match: re.Match[str], view: Viewpoint) -> Reading | None:
@@ -227,6 +237,7 @@ _ANY_MONTH = " ".join(_MONTH_NAMES)
 _ANY_UNIT = "min hour hr day week fortnight month quarter year"
 
 RULES = [
+    Rule("/", lazy(rf"{_NUMBER_STARTS}(?P<one>\d\d?)/(?P<other>\d\d?){_NUMBER_ENDS}(?![ ]of\b)"), _digits_no_year),
     Rule(
         "19 20 21",
         lazy(
@@ -291,14 +302,15 @@ RULES = [
     Rule(
         "end rest eo",
         lazy(
-            r"\b(?:(?:end|(?P<rest>rest))[ ]of[ ](?:the[ ])?(?P<unit>day|week|month|quarter|year)|eo(?P<letter>[dwm]))\b"
+            r"""\b(?:(?:end|(?P<rest>rest))[ ]of[ ](?:the[ ])?(?P<unit>day|week|month|quarter|year)
+            |eo(?P<letter>[dwm]))\b"""
         ),
         _end_of,
     ),
     Rule(
         _ANY_UNIT,
         lazy(
-            rf"""\b(?<![.,])(?P<in>in[ ])?{COUNT}[ ]?(?:more[ ])?{UNIT}
+            rf"""\b(?<![.,])(?<![a-z]-)(?P<in>in[ ])?{COUNT}[ ]?(?:more[ ])?{UNIT}
             (?:[ ](?:(?P<ago>ago|back)|(?P<hence>from[ ](?:now|today))|(?P<later>later))\b)?"""
         ),
         _amount,

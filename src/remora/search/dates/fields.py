@@ -12,6 +12,9 @@ from remora.search.dates.readings import Viewpoint
 _LONGEST = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ISO = lazy(r"\d{4}-?\d\d-?\d\d(?P<time>[t ]\d\d[\d:.,z+-]*)?")
+_ZONE_SUFFIX = lazy(r"(?<=:\d\d)[ ](?:(?P<utc>utc|gmt)$|(?=[+-]\d))")
+_SHORT_LENGTH = lazy(r"(\d{1,4})([hdw])")
+_SHORT_UNITS = {"h": "hours", "d": "days", "w": "weeks"}
 _DAY_AND_MONTH = lazy(r"\d\d?[/.-]\d\d?(?:[/.-]\d\d)?")
 _LEADING = lazy(
     r"""(?:(?:valid|until|till|through|to|by|before|on|in|at|for|from|since|starting|as[ ]of|within|during|the)[ ]
@@ -42,6 +45,9 @@ def _read(text: str, view: Viewpoint) -> datetime:
     if text.isascii() and text.isdigit() and len(text) in (10, 12, 13):
         milliseconds = int(text) * (1000 if len(text) == 10 else 1)
         return (_EPOCH + timedelta(milliseconds=milliseconds)).astimezone(view.now.tzinfo)
+    if short := _SHORT_LENGTH().fullmatch(text):
+        text = f"{short[1]} {_SHORT_UNITS[short[2]]}"
+    text = _ZONE_SUFFIX().sub(lambda zone: "z" if zone["utc"] else "", text)
     if iso := _ISO().fullmatch(text):
         moment = datetime.fromisoformat(text.upper())
         moment = moment if moment.tzinfo else moment.replace(tzinfo=view.now.tzinfo)

@@ -12,6 +12,7 @@ from remora.search.dates import chinese, english, readings
 from remora.search.dates.periods import Period, containing
 from remora.search.dates.readings import Kind, Reading, Viewpoint
 
+_EDGE = 4000
 _ALL_RULES = [*english.RULES, *chinese.RULES]
 _ENGLISH_CUES = frozenset().union(*(rule.cues for rule in english.RULES))
 _ALL_CUES = frozenset().union(*(rule.cues for rule in _ALL_RULES))
@@ -20,7 +21,8 @@ _HAS_TRADITIONAL = lazy("[週禮個這兩號後過來時鐘點為開從內]")
 
 _CLOCK = lazy(
     rf"""(?:t(?=\d)|,?[ ]?(?:at[ ])?)(?:
-      (?P<daytime>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|[早晚夜]|(?:morning|afternoon|evening|night)\b)[ ]?(?:at[ ])?)?
+      (?P<daytime>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|[早晚夜]|(?:morning|afternoon|evening|night)\b)[ ]?
+      (?:at[ ])?)?
     (?:(?P<hour>{chinese.SMALL})(?: :(?P<minute>\d\d)(?::(?P<second>\d\d))? | (?=[ ]?[ap]m\b)
         | [ ]?[点时]钟?(?:(?P<half>半)|(?P<chinese_minute>{chinese.SMALL})分?|整)? )(?:[ ]?(?P<meridiem>[ap]m)\b)?
       | (?P<noon>noon)\b | (?P<midnight>midnight)\b)?"""
@@ -36,6 +38,9 @@ class Mention:
 
 
 def normalise(text: str) -> str:
+    """Lower case, narrow digits and simplified characters. The middle of a very long text is pasted, and left out."""
+    if len(text) > 2 * _EDGE:
+        text = f"{text[:_EDGE]}\n{text[-_EDGE:]}"
     text = unicodedata.normalize("NFKC", text).lower()
     return text.translate(_TRADITIONAL) if not text.isascii() and _HAS_TRADITIONAL().search(text) else text
 

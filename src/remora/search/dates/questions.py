@@ -1,6 +1,7 @@
 """The periods that a question is about."""
 
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from remora.screening.patterns import lazy
@@ -21,7 +22,8 @@ _RELATION = lazy(
 )
 _COUNTING = lazy(rf"{english.WEEKDAY}[ ](?:before|prior[ ]to|after)[ ](?:the[ ])?")
 _CHINESE_RELATION = lazy(
-    r"[ ]?(?:(?P<before>[之以]前|前(?![端台缀后面]))|(?P<after>[之以]后|后(?![端台缀来面续]))|(?P<since>以来|至今|到现在))"
+    r"""[ ]?(?:(?P<before>[之以]前|前(?![端台缀后面]))|(?P<after>[之以]后|后(?![端台缀来面续]))
+    |(?P<since>以来|至今|到现在))"""
 )
 
 
@@ -38,6 +40,9 @@ def find_periods(text: str, now: datetime) -> list[Period]:
                 if not is_habit(text, first):
                     periods.append(_range(text, first, last))
             elif not is_habit(text, last):
+                if mentions and last.reading.kind is Kind.FIXED and _shares_year(text, mentions[-1], last):
+                    reading = read_again(text, mentions[-1], Viewpoint(last.reading.start))
+                    mentions[-1] = replace(mentions[-1], reading=reading)
                 if mentions and _COUNTING().fullmatch(text, mentions[-1].start, last.start):
                     mentions.pop()
                 periods.append(_related(text, last, now))
@@ -53,6 +58,11 @@ def _is_range(text: str, first: Mention, last: Mention) -> bool:
         return True
     is_between = text.endswith("between ", 0, first.start) or text.startswith("之间", last.end)
     return is_between and bool(_AND().fullmatch(text, first.end, last.start))
+
+
+def _shares_year(text: str, first: Mention, last: Mention) -> bool:
+    """As in "March and April 2023"."""
+    return text[last.end - 4 : last.end].isdigit() and bool(_AND().fullmatch(text, first.end, last.start))
 
 
 def _range(text: str, first: Mention, last: Mention) -> Period:

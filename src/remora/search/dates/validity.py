@@ -4,6 +4,7 @@ A wrong expiry hides a true fact, so a time counts only where the wording ties i
 In "logs are kept for two weeks" the time is what is being said, and the statement does not expire.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -14,13 +15,18 @@ from remora.search.dates.readings import Kind, Viewpoint
 
 _REACH = 120
 _BREAK = lazy(r"[,;:!?。\n(] | \.(?=\s|$)")
-_FILLER = r"(?:[ ]|\b(?:and|but|so|please|ok|just|only|the|remember(?:[ ]that)?|note)\b|请|记住|那么?|但是?|我们|咱们|大家|我|就|在)*"
-_OPENING = lazy(_FILLER)
+_OPENING = lazy(
+    r"""(?:[ ]|\b(?:and|but|so|please|ok|just|only|the|remember(?:[ ]that)?|note)\b
+    |请|记住|那么?|但是?|我们|咱们|大家|我|就|在)*"""
+)
+_PREPOSITION = lazy(r"\b(?:for|from|between|until|before|after|during|starting|since)\b|从|到")
 
 _ORDER = lazy(
-    r"""\b(?:use|using|avoid|skip|stick|hold|pause|freeze|frozen|disable|ignore|don'?t|do[ ]not|no|never|stay|temporarily
+    r"""\b(?:use|using|avoid|skip|stick|hold|pause|freeze|frozen|disable|ignore|don'?t|do[ ]not|no|never|stay
+    |temporarily
     |on[ ](?:call|leave|vacation|holiday)|away|out[ ]of[ ]office|reply|answer)\b
-    |(?<![首优原事预率])先|暂|临时|不要|(?<![特区分识级类告])别|禁止|不[准许能得再]|[只都]用|^用|不(?:发|部署|上线|合并|在|用)|冻结|[休请]假|值班"""
+    |(?<![首优原事预率])先|暂|临时|不要|(?<![特区分识级类告])别|禁止|不[准许能得再]|[只都]用|^[ ]?用(?!户)
+    |不(?:发|部署|上线|合并|在|用)|冻结|[休请]假|值班"""
 )
 _PAST = lazy(
     r"""\b(?:was|were|had|did|didn't|been|went|broke|made|took|got|ran|wrote|met|found|began|left|sent|built|chose)\b
@@ -32,10 +38,20 @@ _STILL_AN_ORDER = lazy(
 )
 _HABITUAL = lazy(r"\b(?:every|each|daily|weekly|monthly|usually|always)\b|每")
 _LIFETIME = lazy(
-    r"""\b(?:cach\w+|retain\w*|retention|kept|stored?|ttl|time[ ]?out|expir\w+|tokens?|sessions?|cookies?|cert\w*|licen[cs]e
+    r"""\b(?:cach\w+|retain\w*|retention|kept|stored?|ttl|time[ ]?out|expir\w+|tokens?|sessions?|cookies?|cert\w*
+    |licen[cs]e
     |contract|lease|trial|lock\w*|ban\w*|after|when|if)\b|缓存|保留|保存|超时|过期|证书|域名|合同|许可证|令牌"""
 )
-_HAS_AN_END_DATE = lazy(r"\b(?:valid|supported|runs|lasts|postponed|delayed)[ ]until|有效期|[推延][迟期]?到|[改挪]到")
+_HAS_A_TERM = lazy(
+    r"\b(?:valid|supported|runs|lasts|postponed|delayed)[ ](?:until|for)|有效期|[推延][迟期]?到|[改挪]到"
+)
+_DECIDED = lazy(r"\b(?:decided|agreed|switched)\b|决定|说好")
+_RESTRICTION = lazy(r"\b(?:don'?t|do[ ]not|no|never|avoid|use)\b|不要|别|禁止|不[准许能得]|暂|冻结|[先都只]用")
+_FOR_NOW = lazy(r"(?:先|暂时?|临时)(?:用|停|关|禁|冻结|跳过)")
+_DESCRIBES = lazy(r"'s|[之以]?内?的")
+_OBJECT = lazy(r"\b(?:of|as|is|are|to|than|from|by|on|in|about)[ ](?:the[ ])?$")
+_CLOSES = lazy(r"(?:[ ](?:only|please))?[ ]*(?:[ ](?:because|while|since|so|and)[ ].*)?")
+_SHOWS = lazy(r"\b(?:show|list|display|forecast|predict|return|fetch|quer[yi]|generate|schedule)")
 _ABOUT_ITSELF = lazy(r"\b(?:this|rule)\b|这条|本条|规则|约定|^[ ]*(?:valid|有效期)")
 
 _UNTIL = lazy(
@@ -45,7 +61,8 @@ _UP_TO = lazy(r"[ ]?(?:为止|截止)")
 _BEFORE = lazy(r"[ ]?[之以]?前(?![端台缀])")
 _FOR = lazy(r"\b(?:for|over|during)[ ](?:the[ ]|another[ ])?(?:rest[ ]of[ ])?$")
 _STARTING = lazy(
-    r"(?:(?<!is[ ])(?<!are[ ])(?<!be[ ])\b(?:starting|beginning|effective)(?:[ ](?:from|on|in))?|\bas[ ]of|\bsince)[ ](?:the[ ])?$"
+    r"""(?:(?<!is[ ])(?<!are[ ])(?<!be[ ])(?<!'[ms][ ])\b(?:starting|beginning|effective)(?:[ ](?:from|on|in))?|\bas[ ]of
+    |\bsince)[ ](?:the[ ])?$"""
 )
 _FROM = lazy(r"(?:\b(?:from|between)[ ](?:the[ ])?|(?:自?从|自)[ ]?)$")
 _ONWARD = lazy(r"[ ]?(?:on(?:wards?)?(?![ ](?:the|a)\b)\b|开始|起(?![来草床])|以来)")
@@ -66,7 +83,8 @@ class _Clause:
     def around(cls, text: str, start: int, end: int) -> "_Clause":
         after, *rest = _BREAK().split(text[end : end + _REACH], maxsplit=2)
         before = _BREAK().split(text[max(0, start - _REACH) : start])[-1]
-        return cls(before, after, rest[0] if rest and len(after.strip()) <= 2 else "")
+        stands_alone = len(after.strip()) <= 2 and _OPENING().fullmatch(_PREPOSITION().sub("", before))
+        return cls(before, after, rest[0] if rest and stands_alone else "")
 
     @property
     def words(self) -> str:
@@ -87,12 +105,12 @@ class _Clause:
 def find_validity(text: str, now: datetime) -> tuple[datetime | None, datetime | None]:
     """The start and the expiry that a statement gives itself, if any."""
     text = normalise(text)
-    mentions = [found for found in find_mentions(text, Viewpoint(now, forward=True)) if not is_habit(text, found)]
+    mentions = deque(each for each in find_mentions(text, Viewpoint(now, forward=True)) if not is_habit(text, each))
     start = expiry = None
     while mentions and not (start and expiry):
-        mention = mentions.pop(0)
+        mention = mentions.popleft()
         if mentions and RANGE().fullmatch(text, mention.end, mentions[0].start):
-            if span := _range(text, mention, mentions.pop(0), now):
+            if span := _range(text, mention, mentions.popleft(), now):
                 start, expiry = span
             continue
         clause = _Clause.around(text, mention.start, mention.end)
@@ -127,13 +145,15 @@ def _start(text: str, mention: Mention, clause: _Clause, now: datetime) -> datet
     reading = mention.reading
     if reading.kind in (Kind.LENGTH, Kind.SPAN) or _HABITUAL().search(clause.before):
         return None
-    if reading.start > now and clause.is_order and reading.period.end == reading.end:
-        if (clause.opens("after ") and not clause.opens()) or (clause.opens() and _AFTER().match(clause.after)):
-            return reading.end
+    is_after = _AFTER().match(clause.after) if clause.opens() else clause.opens("after ")
+    if is_after and reading.start > now and clause.is_order:
+        return reading.end
     lead, onward = _FROM().search(clause.before), _ONWARD().match(clause.after)
     # 会议下周一开始 says when a meeting starts; 下周一开始用新接口 says when the statement does.
-    applies = onward and (lead or clause.opens() or _ORDER().search(clause.after[onward.end() :]))
-    if not (applies or _STARTING().search(clause.before) or (lead and lead[0].isascii() and clause.opens(lead[0]))):
+    applies = bool(onward and (lead or clause.opens() or _ORDER().search(clause.after[onward.end() :])))
+    if lead and lead[0].startswith("from"):
+        applies = applies or clause.opens(lead[0]) or (clause.is_order and not clause.after and reading.end > now)
+    if not (applies or _STARTING().search(clause.before)):
         return None
     looks_back = clause.is_past or clause.before.endswith("since ") or "以来" in clause.after[:3]
     if looks_back or reading.start - now > timedelta(days=183):
@@ -147,38 +167,53 @@ def _start(text: str, mention: Mention, clause: _Clause, now: datetime) -> datet
 
 def _is_expiry(text: str, mention: Mention, clause: _Clause, now: datetime, *, has_start: bool) -> bool:
     reading, words = mention.reading, text[mention.start : mention.end]
-    if clause.is_past and not _ORDER().search(clause.before[-12:]):
+    if clause.is_past and not _DECIDED().search(clause.before):
         return False
-    if _HAS_AN_END_DATE().search(clause.before) and not _ABOUT_ITSELF().search(clause.before):
-        return False
+    if _HAS_A_TERM().search(clause.before):
+        lifetime = _LIFETIME().search(text, max(0, mention.start - _REACH), mention.start)
+        return bool(_ABOUT_ITSELF().search(clause.before)) and not lifetime
     if reading.kind is Kind.LENGTH:
-        lead = _FOR().search(clause.before)
-        if (lead and clause.opens(lead[0])) or (
-            lead and _ABOUT_ITSELF().search(clause.before) and "valid" in clause.before
-        ):
-            return not _LIFETIME().search(clause.words)
-        tied = lead or (clause.opens() and words.endswith("内")) or "先" in clause.before or "暂" in clause.before
-        long_enough = reading.end - now >= timedelta(days=1)
-        is_policy = _LIFETIME().search(clause.words) or _HABITUAL().search(clause.words)
-        return bool(tied and long_enough and (clause.is_order or has_start) and not is_policy)
+        return _lasts_that_long(clause, words, reading.end - now, has_start=has_start)
+    is_weekly = reading.kind is Kind.RECURRING and _HABITUAL().search(clause.before)
     if _UNTIL().search(clause.before) or _UP_TO().match(clause.after):
-        return not (reading.kind is Kind.RECURRING and _HABITUAL().search(clause.before))
+        return not is_weekly
     if _BEFORE().match(clause.after) or clause.before.endswith("before "):
-        is_weekly = reading.kind is Kind.RECURRING and _HABITUAL().search(clause.words)
-        return (
-            clause.is_order
-            and not is_weekly
-            and not (clause.after.lstrip("之以前 ").startswith("先") and "用" not in clause.after)
-        )
-    if reading.kind is Kind.SPAN and (_FOR().search(clause.before) or words.startswith(("接下来", "未来", "今后"))):
-        return True
-    if words.startswith("rest of") or clause.before.endswith("rest of "):
-        return True
-    if reading.kind is Kind.RECURRING or reading.focus or reading.start - now > timedelta(days=7):
+        # "Finish it before Friday" is a deadline; only a restriction ends on the day.
+        return bool(_RESTRICTION().search(clause.words)) and not is_weekly
+    if reading.kind is Kind.SPAN:
+        return reading.start == now and _holds_during(clause, words, is_span=True)
+    is_near = reading.kind is Kind.FIXED and not reading.focus and reading.start - now <= timedelta(days=7)
+    return is_near and _holds_during(clause, words, is_span=False)
+
+
+def _lasts_that_long(clause: _Clause, words: str, length: timedelta, *, has_start: bool) -> bool:
+    """A bare "for two weeks" is more often a retention period than the life of the statement."""
+    if _LIFETIME().search(clause.words) or _HABITUAL().search(clause.words):
         return False
-    only = clause.after.startswith(" only") or clause.before.endswith(("just ", "just for ", "only for ", "仅限", "仅"))
     lead = _FOR().search(clause.before)
-    return bool(only or clause.is_order or (lead and clause.opens(lead[0])))
+    if lead and clause.opens(lead[0]):
+        return True
+    tied = lead or (clause.opens() and words.endswith("内")) or _FOR_NOW().search(clause.before)
+    return bool(tied) and length >= timedelta(days=1) and (clause.is_order or has_start)
+
+
+def _holds_during(clause: _Clause, words: str, *, is_span: bool) -> bool:
+    """Whether "today" or "the next 3 days" says when the statement holds, and is not what it talks about."""
+    lead = _FOR().search(clause.before)
+    if _DESCRIBES().match(clause.after) or (not lead and _OBJECT().search(clause.before)):
+        return False
+    opens = clause.opens(lead[0] if lead else "")
+    if not words.isascii():
+        ahead = f"{clause.after} {clause.following}"
+        applies = _ORDER().search(ahead) or (
+            is_span and opens and (not words.startswith(("这", "最近", "近")) or "用" in ahead)
+        )
+        return bool(applies)
+    if not (opens or _CLOSES().fullmatch(clause.after)):
+        return False
+    if lead and (opens or is_span or "rest of" in lead[0] + words):
+        return opens or not (_LIFETIME().search(clause.before) or _SHOWS().search(clause.before))
+    return clause.is_order or "only" in clause.after or clause.before.endswith("just ")
 
 
 def event_time(text: str, now: datetime) -> datetime | None:
