@@ -103,8 +103,10 @@ class Machine:
         assert response.is_success, response.text
         return response.json()
 
-    def found(self, workspace, query):
-        return [hit["text"] for hit in self.call("search", workspace=workspace, query=query, limit=50)["hits"]]
+    def found(self, workspace, words):
+        """The texts that search finds with these very words in them."""
+        hits = self.call("search", workspace=workspace, query=words, limit=50)["hits"]
+        return [hit["text"] for hit in hits if words in hit["text"]]
 
     def service(self):
         """This machine's service process, if it runs."""

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import pytest
+from deepseek_harness_runtime import bundled_runtime_path
 
 from tests.dsh.harness import RunningDsh, eventually
 
@@ -26,7 +27,9 @@ def tell(dsh, workspace, text=FACT):
 
 
 @pytest.mark.parametrize(
-    ("said", "asked"), [(FACT, QUESTION), ("灰度发布前要先备份订单数据库，再通知值班同学。", "灰度发布前要做什么？")]
+    ("said", "asked"),
+    [(FACT, QUESTION), ("灰度发布前要先备份订单数据库，再通知值班同学。", "灰度发布前要做什么？")],
+    ids=["en", "zh"],
 )
 def test_a_new_conversation_knows_what_was_said_and_another_project_does_not(dsh, machine, said, asked):
     ours, theirs = machine.workspace("api"), machine.workspace("api")
@@ -98,7 +101,7 @@ def test_conversations_at_the_same_time_each_use_their_own_workspace(dsh, machin
         for text in (results[port], recalled):
             assert f"port {port}" in text
             assert f"port {other}" not in text
-    assert machine.found(dsh.launch_folder, "gateway port") == []
+    assert machine.found(dsh.launch_folder, "gateway") == []
 
 
 def test_the_five_tools_work(dsh, machine, workspace):
@@ -113,10 +116,12 @@ def test_the_five_tools_work(dsh, machine, workspace):
     assert re.match("Error: .*limit", chat.use("remora_search", query="x", limit="many"))
 
 
-def test_the_tools_work_in_code_mode(dsh, machine, workspace):
+def test_the_tools_work_in_code_mode(machine, workspace):
     bubblewrap = [shutil.which("bwrap"), "--ro-bind", "/", "/", "true"]
     if sys.platform == "linux" and not (bubblewrap[0] and subprocess.run(bubblewrap, check=False).returncode == 0):
         pytest.skip("Code Mode needs a working bubblewrap")
+    if sys.platform == "linux" and bundled_runtime_path().is_relative_to("/tmp"):
+        pytest.skip("Code Mode's sandbox hides /tmp, where DSH is installed")
     code = f"""
         await tools.remora_store({{ text: {json.dumps(FACT)} }})
         await tools.remora_status({{}})
@@ -164,17 +169,14 @@ def test_live_capture_equals_the_archives_and_importing_adds_nothing(dsh, machin
     chat.say("Quokka 四", {"text": "Quokka 五"})
 
     def kept(by):
-        hits = by.call("search", workspace=workspace, query="Quokka", limit=100)["hits"]
-        sessions = by.call("sessions", workspace=workspace)["sessions"]
-        return (
-            sorted((hit["time"], hit["key"], hit["text"]) for hit in hits),
-            [(session["id"], session["title"]) for session in sessions],
-            [each["path"] for each in by.call("media", workspace=workspace)["attachments"]],
-        )
+        page = by.call("read", workspace=workspace, id=chat.id)["detail"]
+        return page["title"], page["messages"], by.call("media", workspace=workspace)["attachments"]
 
-    eventually(lambda: "Quokka 五" in machine.found(workspace, "Quokka"))
-    live = kept(machine)
-    assert [len({key for _, key, _ in live[0]}), *map(len, live[1:])] == [5, 1, 1]
+    eventually(lambda: kept(machine)[1][-1]["text"] == "Quokka 五")
+    live = title, messages, [attachment] = kept(machine)
+    assert [each["role"][0] for each in messages] == list("uaauaua")
+    assert (title, attachment["exists"]) == ("Quokka one", True)
+    # DSH writes its archive a moment after the turn.
     eventually(lambda: own_machine.remora("import", "dsh", str(machine.host.root)) and kept(own_machine) == live)
     machine.remora("import", "dsh", str(machine.host.root))
     assert kept(machine) == live
