@@ -21,9 +21,14 @@ class Client:
     """
 
     def __init__(
-        self, home: Home | None = None, *, as_agent: bool = False, timeout: float | None = None, start: bool = True
+        self,
+        home: Home | str | os.PathLike[str] | None = None,
+        *,
+        as_agent: bool = False,
+        timeout: float | None = None,
+        start: bool = True,
     ) -> None:
-        self.home = home or Home()
+        self.home = home if isinstance(home, Home) else Home(home and os.fspath(home))
         self._address_file = self.home.agent_address if as_agent else self.home.owner_address
         self._timeout = timeout
         self._may_start = start
@@ -63,7 +68,7 @@ class Client:
         connection = HTTPConnection(address["url"].removeprefix("http://"), timeout=self._timeout)
         headers = {"authorization": f"Bearer {address['token']}", "content-type": "application/json", **self.headers}
         try:
-            connection.request("POST", path, json.dumps(fields).encode(), headers)
+            connection.request("POST", path, json.dumps(fields, default=_as_text).encode(), headers)
             response = connection.getresponse()
             if response.getheader("remora-version") is None:
                 raise NotRunning("Another program answers where the service was.")
@@ -77,6 +82,15 @@ class Client:
         if response.status >= 400:
             raise RemoraError(reply["error"]["message"], code=reply["error"]["code"], status=response.status)
         return reply
+
+
+def _as_text(value: Any) -> str:
+    """Paths, dates and times."""
+    if isinstance(value, os.PathLike):
+        return os.path.abspath(value)  # noqa: PTH100  (Path.absolute would keep `..`)
+    if hasattr(value, "isoformat"):
+        return str(value.isoformat())
+    raise TypeError(f"A {type(value).__name__} cannot be sent to Remora.")
 
 
 def _alive(pid: int) -> bool:

@@ -63,6 +63,12 @@ def read(file: Path, offset: int = 0) -> Reading:
     return Reading(transcript, records.end)
 
 
+def opening(file: Path) -> Transcript | None:
+    """Which conversation this is and where it began, without its messages."""
+    with file.open("rb") as stream, expecting_shapes():
+        return _opening(stream, file.stem)
+
+
 def _opening(stream: BinaryIO, stem: str) -> Transcript | None:
     familiar = False
     for record in Records(stream):

@@ -61,6 +61,13 @@ def read(file: Path, offset: int = 0) -> Reading:
     return Reading(transcript, 0 if inherited else records.end)
 
 
+def opening(file: Path) -> Transcript | None:
+    """Which conversation this is and where it began, without its messages."""
+    with file.open("rb") as stream, expecting_shapes():
+        header = _header(stream)
+        return _opening(header["payload"]) if header else None
+
+
 def _header(stream: BinaryIO) -> Record | None:
     first = next((line for line in read_lines(stream) if line.strip()), b"")
     if not first.endswith(b"\n"):

@@ -16,6 +16,8 @@ LOCAL = {
     "serve": ("cli.service", "serve", "Run the service in the foreground."),
     "start": ("cli.service", "start", "Start the service in the background."),
     "stop": ("cli.service", "stop", "Stop the service."),
+    "mcp": ("mcp.stdio", "mcp", "Serve the agent tools over MCP on standard input and output."),
+    "hook": ("hooks.command", "hook", "Answer a hook of Claude Code or Codex. Setup wires this."),
 }
 
 
@@ -50,6 +52,11 @@ def _run(words: list[str]) -> int:
     if words[:1] == ["--version"]:
         print(f"remora {__version__}")
         return 0
+    # argparse takes time to import, and its exit status for bad arguments tells a host to block the prompt.
+    if words[:1] == ["hook"]:
+        from remora.interfaces.hooks.command import hook
+
+        return hook(words[1:])
     if words and words[0] in LOCAL:
         from argparse import ArgumentParser
 

@@ -1,4 +1,4 @@
-"""`POST /v1/<name>` for every operation."""
+"""`POST /v1/<name>` for every operation, and the agent tools at `/mcp`."""
 
 import asyncio
 import json
@@ -18,6 +18,7 @@ from remora.app import App
 from remora.errors import Forbidden, Invalid, NotFound, RemoraError, TooLarge
 from remora.interfaces.http.guard import error_response
 from remora.interfaces.http.openapi import openapi
+from remora.interfaces.mcp.http import McpEndpoint
 from remora.operation import OPERATIONS, Call, Operation
 from remora.screening.blocks import PAST_REFERENCE, block
 
@@ -37,6 +38,13 @@ def create_api(app: App, stop: Callable[[], None]) -> Starlette:
         work = pool.submit(_answer, OPERATIONS[name], call, await _body(request), rendered)
         return Response(await asyncio.wrap_future(work), media_type="application/json")
 
+    async def run_for_mcp(name: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        """A model is behind every MCP call, whichever token its client holds."""
+        body = bytearray(json.dumps(fields).encode())
+        work = pool.submit(_answer, OPERATIONS[name], Call(app, by_agent=True), body, True)
+        reply = json.loads(await asyncio.wrap_future(work))
+        return reply["text"], reply["data"]
+
     async def ping(_: Request) -> Response:
         return JSONResponse({"version": __version__})
 
@@ -54,6 +62,7 @@ def create_api(app: App, stop: Callable[[], None]) -> Starlette:
         Route("/v1/service/ping", ping, methods=["POST"]),
         Route("/v1/service/stop", stop_service, methods=["POST"]),
         Route("/openapi.json", describe),
+        Route("/mcp", McpEndpoint(app.home, run_for_mcp)),
     ]
     return Starlette(routes=routes, exception_handlers={RemoraError: _refuse, HTTPException: _refuse})
 

@@ -1,0 +1,1 @@
+"""Memory in Claude Code and Codex, through their hooks."""

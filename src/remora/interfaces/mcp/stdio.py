@@ -1,0 +1,39 @@
+"""`remora mcp`. The service is started by the first call, so the handshake waits for neither it nor the model."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from remora.client import Client
+from remora.home import Home
+
+_CALL_SECONDS = 55
+
+
+def mcp(parser: ArgumentParser, words: list[str]) -> None:
+    parser.add_argument("--workspace", help="The project's folder, for a client that does not tell it.")
+    parser.add_argument("--home", help="In place of REMORA_HOME, which hosts may withhold.")
+    options = parser.parse_args(words)
+    workspace = options.workspace and Path(options.workspace).expanduser()
+    # A relative path would depend on where the client happens to start the server.
+    if workspace and not workspace.is_absolute():
+        parser.error(f"--workspace must be an absolute path, not {options.workspace!r}")
+    import anyio
+
+    anyio.run(_serve, Home(options.home), str(workspace) if workspace else None)
+
+
+async def _serve(home: Home, workspace: str | None) -> None:
+    import anyio.to_thread
+    from mcp.server.stdio import stdio_server
+
+    from remora.interfaces.mcp.server import create_server
+
+    client = Client(home, as_agent=True, timeout=_CALL_SECONDS)
+
+    async def relay(operation: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return await anyio.to_thread.run_sync(lambda: client.rendered(operation, **fields), abandon_on_cancel=True)
+
+    server = create_server(home, relay, workspace)
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
