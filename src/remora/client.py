@@ -4,6 +4,7 @@ import json
 import os
 import sys
 from http.client import HTTPConnection, HTTPException
+from pathlib import Path
 from typing import Any
 
 from remora.errors import RemoraError, Unavailable
@@ -28,7 +29,7 @@ class Client:
         timeout: float | None = None,
         start: bool = True,
     ) -> None:
-        self.home = home if isinstance(home, Home) else Home(home and os.fspath(home))
+        self.home = home if isinstance(home, Home) else Home(os.fspath(home or ""))
         self._address_file = self.home.agent_address if as_agent else self.home.owner_address
         self._timeout = timeout
         self._may_start = start
@@ -87,7 +88,7 @@ class Client:
 def _as_text(value: Any) -> str:
     """Paths, dates and times."""
     if isinstance(value, os.PathLike):
-        return os.path.abspath(value)  # noqa: PTH100  (Path.absolute would keep `..`)
+        return str(Path(value).absolute())
     if hasattr(value, "isoformat"):
         return str(value.isoformat())
     raise TypeError(f"A {type(value).__name__} cannot be sent to Remora.")

@@ -108,7 +108,7 @@ def _minted(id_: str | None) -> int | None:
 
 
 def _apply(transcript: Transcript, record: Record, zone: str | None) -> None:
-    match record.get("type"), record.get("payload"):
+    match record.get("type"), record["payload"]:
         case "event_msg", {"type": "user_message", "message": text} as event if event.get("kind") in (None, "plain"):
             _add(transcript, record, "user", text, zone)
         case "event_msg", {"type": "agent_message", "message": text}:

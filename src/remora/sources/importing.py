@@ -1,7 +1,7 @@
 """Reads what is new in a host's archives."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +12,7 @@ from sqlalchemy import Row, select
 from remora.app import App
 from remora.archive.capture import capture
 from remora.errors import Invalid
+from remora.sources.copies import without_copies
 from remora.sources.reading import Reading, UnreadableArchive
 from remora.sources.tables import archives
 from remora.store.database import upsert
@@ -36,11 +37,14 @@ class Tally:
     skipped: dict[str, str] = field(default_factory=dict)
 
 
-def import_archives(app: App, host: str, path: Path, since: int = 0) -> Tally:
-    """Newest first. Messages from before `since` stay out."""
+def import_archives(
+    app: App, host: str, path: Path, since: int = 0, prepare: Callable[[App], None] | None = None
+) -> Tally:
+    """Newest first. Messages from before `since` stay out. `prepare` runs once, and only if there is news."""
     reader: Reader = import_module(f"remora.sources.{host.replace('-', '_')}")
+    which = [archives.c.host == host, *([archives.c.path == str(path)] if path.is_file() else [])]
     with app.db.read() as connection:
-        known = {row.path: row for row in connection.execute(select(archives).where(archives.c.host == host))}
+        known = {row.path: row for row in connection.execute(select(archives).where(*which))}
     files = sorted(_with_stats(reader.find(path)), key=lambda each: -each[1].st_mtime_ns)
     tally, progress = Tally(archives=len(files)), []
     try:
@@ -54,6 +58,9 @@ def import_archives(app: App, host: str, path: Path, since: int = 0) -> Tally:
                 if before.problem:
                     tally.skipped[str(file)] = before.problem
             elif stat.st_mtime_ns // 1_000_000 >= since:
+                if prepare:
+                    prepare(app)
+                    prepare = None
                 app.activity[host] = f"Reading {host} archives: {done} of {len(files)}"
                 if place := _import_file(app, reader, file, _resume_at(before, stat, since), since, tally):
                     progress.append(
@@ -83,7 +90,8 @@ def _import_file(app: App, reader: Reader, file: Path, offset: int, since: int, 
     """Where to go on next time, or None to try the same again."""
     try:
         reading = _read(reader, file, offset)
-        if transcript := reading.transcript:
+        if reading.transcript:
+            transcript = without_copies(app, reading.transcript)
             said = [each for each in transcript.messages if each.time >= since]
             attached = [each for each in transcript.attachments if each.time >= since]
             # The title comes from the first messages, which the user chose to leave out.

@@ -6,6 +6,7 @@ from pydantic import Field
 from remora import clock
 from remora.errors import Invalid, NotFound
 from remora.operation import Call, LocalPath, Model, Reply, Request, operation
+from remora.safekeeping.snapshotting import snapshot_before_import
 from remora.sources.importing import import_archives
 from remora.sources.tables import watches
 from remora.sources.watching import watch
@@ -45,7 +46,7 @@ def _import(call: Call, host: str, request: ImportRequest) -> ImportReply:
         raise Invalid(f"path must be absolute, not {request.path!r}.")
     if not path.exists():
         raise NotFound(f"{path} does not exist.")
-    tally = import_archives(call.app, host, path.resolve())
+    tally = import_archives(call.app, host, path.resolve(), prepare=snapshot_before_import)
     if not tally.archives:
         raise NotFound(f"There are no {host} archives in {path}.", code="no_archives")
     skipped = [Skipped(path=file, reason=reason) for file, reason in tally.skipped.items()]
@@ -54,19 +55,19 @@ def _import(call: Call, host: str, request: ImportRequest) -> ImportReply:
     )
 
 
-@operation(command="import dsh", arguments=("path",))
+@operation(command="import dsh", arguments=("path",), while_locked=True)
 def import_dsh(call: Call, request: ImportRequest) -> ImportReply:
     """Read DSH's session archives. Running it again adds only what is new."""
     return _import(call, "dsh", request)
 
 
-@operation(command="import claude-code", arguments=("path",))
+@operation(command="import claude-code", arguments=("path",), while_locked=True)
 def import_claude_code(call: Call, request: ImportRequest) -> ImportReply:
     """Read Claude Code's transcripts. Running it again adds only what is new."""
     return _import(call, "claude-code", request)
 
 
-@operation(command="import codex", arguments=("path",))
+@operation(command="import codex", arguments=("path",), while_locked=True)
 def import_codex(call: Call, request: ImportRequest) -> ImportReply:
     """Read Codex's rollouts. Running it again adds only what is new."""
     return _import(call, "codex", request)
@@ -77,7 +78,7 @@ class WatchRequest(Request):
     path: LocalPath | None = Field(None, description="Its archives. Left out, the host is no longer watched.")
 
 
-@operation()
+@operation(while_locked=True)
 def watch_host(call: Call, request: WatchRequest) -> Reply:
     """Keep up with a host's archives from now on, or stop doing so."""
     if request.path:

@@ -16,6 +16,7 @@ from starlette.routing import Route
 from remora import __version__, limits
 from remora.app import App
 from remora.errors import Forbidden, Invalid, NotFound, RemoraError, TooLarge
+from remora.health.failures import Failures, cause_of
 from remora.interfaces.http.guard import error_response
 from remora.interfaces.http.openapi import openapi
 from remora.interfaces.mcp.http import McpEndpoint
@@ -86,7 +87,8 @@ async def _body(request: Request) -> bytearray:
 
 def _answer(operation: Operation, call: Call, body: bytearray, rendered: bool) -> str:
     try:
-        reply = operation.run(call, _fields(body))
+        with call.app.part(Failures).watch(operation, call):
+            reply = operation.run(call, _fields(body))
         if not rendered:
             return reply.model_dump_json()
         text = reply.render()
@@ -96,9 +98,8 @@ def _answer(operation: Operation, call: Call, body: bytearray, rendered: bool) -
         raise
     except Exception as error:
         log.exception("%s failed", operation.name)
-        cause = getattr(error, "orig", None) or (error.strerror if isinstance(error, OSError) else type(error).__name__)
         raise RemoraError(
-            f"{operation.name} failed: {cause}. See {call.app.home.log}.", code="internal", status=500
+            f"{operation.name} failed: {cause_of(error)}. See {call.app.home.log}.", code="internal", status=500
         ) from None
 
 
