@@ -10,7 +10,7 @@ from remora import __version__
 from remora.archive.messages import read_messages
 from remora.archive.tables import messages
 from remora.hosts.hook_jobs import read_again_soon, read_transcript
-from remora.hosts.hooked import HOOKS
+from remora.hosts.hooked import HOOKS, MCP
 from remora.hosts.sightings import note_sighting
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.projects.finding import existing_project
@@ -18,11 +18,12 @@ from remora.sources import claude_code, codex
 from remora.sources.reading import UnreadableArchive
 
 _OPENINGS = {claude_code.AGENT: claude_code.opening, codex.AGENT: codex.opening}
+_PROOF_OF = {"SessionStart": HOOKS, "tool": MCP}
 
 
 class HookEvent(Request):
     host: Literal["claude-code", "codex"]
-    event: Name = Field(description="The host's name for it.")
+    event: Name = Field(description="The host's name for it, or `tool` ahead of an MCP call.")
     session: Name
     folder: LocalPath = Field(description="The workspace, unless the transcript names the one where it began.")
     transcript: LocalPath | None = None
@@ -46,8 +47,8 @@ def hook_event(call: Call, request: HookEvent) -> Conversation:
         with suppress(OSError, UnreadableArchive):
             opening = _OPENINGS[request.host](file)
             workspace = (opening and opening.workspace) or workspace
-    if request.event == "SessionStart":
-        note_sighting(app, request.host, HOOKS, __version__)
+    if place := _PROOF_OF.get(request.event):
+        note_sighting(app, request.host, place, __version__)
     said = []
     if request.event == "UserPromptSubmit" and (project := existing_project(app, workspace)):
         by_user = (messages.c.session == request.session, messages.c.role == "user")
