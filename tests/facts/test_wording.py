@@ -201,6 +201,7 @@ def test_words_do_not_state_anything_else(words, statement):
 
 FORGETS = """
 forget what I said about Jest | Tests run with Jest
+please forget the port I gave you | The port is 8080
 Forget that. | Tests run with Jest
 Can you forget the Jest thing? | Tests run with Jest
 delete the memory about Jest | Tests run with Jest

@@ -29,7 +29,7 @@ _KEEP = lazy(
 )
 _POLITE = lazy(r"^\W*(?:can|could|would)[ ]you[ ]|^(?:能不能|可以|能)(?=.*[忘删])|[,]?(?:好|可以|行)?吗")
 _POINTING = lazy(
-    r"""\b(?:about|earlier|before|previous|last|one|thing|everything|stored|saved|said|mentioned|regarding)\b
+    r"""\b(?:about|earlier|before|previous|last|one|thing|everything|stored|saved|said|mentioned|regarding|gave|told)\b
     |刚才|刚刚|之前|以前|上面|上一条|前面|关于|有关|那件事|的事|帮我|麻烦|内容|记录|记的|掉"""
 )
 

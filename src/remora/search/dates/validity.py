@@ -55,7 +55,7 @@ _SHOWS = lazy(r"\b(?:show|list|display|forecast|predict|return|fetch|quer[yi]|ge
 _ABOUT_ITSELF = lazy(r"\b(?:this|rule)\b|这条|本条|规则|约定|^[ ]*(?:valid|有效期)")
 
 _UNTIL = lazy(
-    r"(?:\b(?:until|till|til|through|thru)[ ](?:the[ ])?|直到|(?:用|持续|保持|维持|冻结|暂停|停|有效期?)[到至][ ]?)$"
+    r"(?:\b(?:until|till|til|through|thru)[ ](?:the[ ])?|直到|(?:用|持续|保持|维持|(?:冻结|暂停)[^到至]{0,8}|停|有效期?)[到至][ ]?)$"
 )
 _UP_TO = lazy(r"[ ]?(?:为止|截止)")
 _BEFORE = lazy(r"[ ]?[之以]?前(?![端台缀])")
@@ -206,7 +206,7 @@ def _holds_during(clause: _Clause, words: str, *, is_span: bool) -> bool:
     if not words.isascii():
         ahead = f"{clause.after} {clause.following}"
         applies = _ORDER().search(ahead) or (
-            is_span and opens and (not words.startswith(("这", "最近", "近")) or "用" in ahead)
+            is_span and opens and (not words.startswith(("这", "最近", "近")) or "用" in ahead or "都" in ahead)
         )
         return bool(applies)
     if not (opens or _CLOSES().fullmatch(clause.after)):
