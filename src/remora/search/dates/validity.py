@@ -55,13 +55,15 @@ _SHOWS = lazy(r"\b(?:show|list|display|forecast|predict|return|fetch|quer[yi]|ge
 _ABOUT_ITSELF = lazy(r"\b(?:this|rule)\b|这条|本条|规则|约定|^[ ]*(?:valid|有效期)")
 
 _UNTIL = lazy(
-    r"(?:\b(?:until|till|til|through|thru)[ ](?:the[ ])?|直到|(?:用|持续|保持|维持|(?:冻结|暂停)[^到至]{0,8}|停|有效期?)[到至][ ]?)$"
+    r"""(?:\b(?:until|till|til|through|thru)[ ](?:the[ ])?|直到
+    |(?:用|持续|保持|维持|(?:冻结|暂停)[^到至]{0,8}|停|有效期?)[到至][ ]?)$"""
 )
 _UP_TO = lazy(r"[ ]?(?:为止|截止)")
 _BEFORE = lazy(r"[ ]?[之以]?前(?![端台缀])")
 _FOR = lazy(r"\b(?:for|over|during)[ ](?:the[ ]|another[ ])?(?:rest[ ]of[ ])?$")
 _STARTING = lazy(
-    r"""(?:(?<!is[ ])(?<!are[ ])(?<!be[ ])(?<!'[ms][ ])\b(?:starting|beginning|effective)(?:[ ](?:from|on|in))?|\bas[ ]of
+    r"""(?:(?<!is[ ])(?<!are[ ])(?<!be[ ])(?<!'[ms][ ])\b(?:starting|beginning|effective)(?:[ ](?:from|on|in))?
+    |\bas[ ]of
     |\bsince)[ ](?:the[ ])?$"""
 )
 _FROM = lazy(r"(?:\b(?:from|between)[ ](?:the[ ])?|(?:自?从|自)[ ]?)$")
