@@ -169,7 +169,7 @@ def test_fix_removes_orphans_and_rebuilds_a_damaged_index_without_losing_history
         file.write_bytes(b"damaged")
     (home.index / ("0" * 16)).mkdir()
     with app.db.write() as connection:
-        connection.execute(messages.delete().where(messages.c.key.contains("narwhal")))
+        connection.execute(messages.delete().where(messages.c.session == "earlier", messages.c.position == 1))
         connection.execute(vectors.insert().values(passage_id=9999, project_id="p", model="m", data=b"", revision=1))
     assert "1 unowned text, 1 vector, 1 deleted archive's record, 1 index folder" in section(owner, "index")
     assert "Orphans" not in section(owner, "index", fix=True)
