@@ -1,7 +1,7 @@
 """Settings: `REMORA_<NAME>` in the environment, else `config.toml`, else the default."""
 
 import tomllib
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
@@ -44,6 +44,18 @@ class Settings(BaseSettings):
     screen_authority: bool = Field(True, description="Refuse an agent's override of what the user said.")
     half_life_days: float = Field(60, gt=0, le=36_500, description="How fast an unused fact fades.")
     patrol_hours: float = Field(3, ge=0.01, le=8_760, description="How often overdue tasks are noted.")
+
+    llm: Literal["off", "host", "endpoint"] = Field(
+        "off", description="The language model for background work: none, DSH's own, or `llm_url`."
+    )
+    llm_url: str | None = Field(None, description="An OpenAI-compatible base URL.")
+    llm_model: str | None = Field(None, description="The model to ask for there.")
+    llm_key: SecretStr | None = Field(None, description="The key for `llm_url`.")
+    llm_daily_tokens: int = Field(500_000, ge=0, description="Model calls stop for the day once they have used this.")
+    answer_first_prompt: bool = Field(False, description="Answer a conversation's first prompt from memory.")
+    review_overdue_tasks: bool = Field(False, description="Have the model look at overdue tasks on patrol.")
+    git: Literal["messages", "diffs", "off"] = Field("messages", description="What to keep of a repository's history.")
+    survey: bool = Field(True, description="Read a repository's layout and its own docs.")
 
     database_url: str | None = Field(None, description="A `sqlite:///` URL, to keep the database outside the home.")
     port: int = Field(0, ge=0, le=65_535, description="A fixed port keeps the service running. Needs a restart.")
