@@ -41,7 +41,12 @@ def _event(seq: int, turn: dict) -> dict:
     role = turn["speaker"]
     message = {"id": turn["id"], "source": {"kind": role}, "content": [{"type": "text", "text": turn["text"]}]}
     time = int(datetime.fromisoformat(turn["time"]).timestamp() * 1000)
-    return {"type": f"{role}/message", "seq": seq, "time": time, "data": message if role == "user" else {"message": message}}
+    return {
+        "type": f"{role}/message",
+        "seq": seq,
+        "time": time,
+        "data": message if role == "user" else {"message": message},
+    }
 
 
 def run(options: Namespace) -> None:
@@ -60,29 +65,34 @@ def run(options: Namespace) -> None:
             if command("import", "dsh", dsh_home)["changed"]:
                 raise RuntimeError("An unchanged archive was read again")
 
-        first = seconds(command, "import", "dsh", dsh_home)
+        imported: dict = {}
+        first = seconds(lambda: imported.update(command("import", "dsh", dsh_home)))
         service.settle()
-        if service.call("sessions", PROJECT)["total"] != options.sessions:
+        if imported["added"] != options.sessions * options.messages:
             raise RuntimeError("Not every session was imported")
         rows = []
         for label, keywords in SEARCHES.items():
-            total = service.call("sessions", PROJECT, keywords=keywords)["total"]
-            taken = latencies(lambda words: service.call("sessions", PROJECT, keywords=words), [keywords] * options.runs)
-            rows.append(_row(f"Session search, {label}", taken, total))
+            listed = len(service.call("sessions", PROJECT, keywords=keywords)["sessions"])
+            taken = latencies(
+                lambda words: service.call("sessions", PROJECT, keywords=words), [keywords] * options.runs
+            )
+            rows.append(_row(f"Session search, {label}", taken, listed))
         for words in (("sessions", "queue"), ("search", "why does the queue time out")):
             taken = latencies(lambda each: command(*each), [words] * options.runs)
             rows.append(_row(f"`remora {words[0]}`, whole process", taken))
-        rows.append(_row("`remora import dsh` with nothing new, whole process", latencies(reimport, range(options.runs))))
+        rows.append(
+            _row("`remora import dsh` with nothing new, whole process", latencies(reimport, range(options.runs)))
+        )
     note = (
         f"{options.sessions:,} made-up DSH sessions of {options.messages} messages in one project, first imported in "
         f"{first:.1f} s. {options.runs} runs a figure on {report.machine()}, with the service up and the model off."
     )
-    table = report.table(["", "Sessions matched", "p50, ms", "p95, ms"], rows)
+    table = report.table(["", "Sessions listed", "p50, ms", "p95, ms"], rows)
     report.write_section("sessions", f"{table}\n\n{note}", options.page)
 
 
-def _row(label: str, taken: list[float], matched: int | None = None) -> list:
-    return [label, matched, percentile(taken, 50), percentile(taken, 95)]
+def _row(label: str, taken: list[float], listed: int | None = None) -> list:
+    return [label, listed, percentile(taken, 50), percentile(taken, 95)]
 
 
 if __name__ == "__main__":

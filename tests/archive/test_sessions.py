@@ -44,6 +44,14 @@ def test_a_word_can_be_a_phrase(owner):
     assert ids(owner, words=["blue green"]) == ["phrase"]
 
 
+def test_a_match_is_found_behind_many_sessions_that_only_have_the_same_terms(owner, fake_clock):
+    owner.says("Unrelated", "We save orders", "Call save_order first", session="old")
+    for number in range(8):
+        fake_clock.advance(hours=1)
+        owner.says("The order in which we save", session=f"new {number}")
+    assert ids(owner, "save_order", limit=2) == ["old"]
+
+
 def test_a_keyword_may_be_in_the_title_alone(owner):
     owner.says("Seven days, no questions asked.", session="titled", title="退款 Refunds")
     assert ids(owner, "refunds") == ids(owner, "退款 seven") == ["titled"]
@@ -61,12 +69,12 @@ def test_snippets_are_short_marked_with_their_role_and_show_each_keyword(owner):
     assert [each["role"] for each in around] == ["user", "user", "assistant"]
 
 
-def test_the_newest_come_first_with_a_count_of_all(owner):
+def test_the_newest_come_first_with_word_of_more(owner):
     for month in (2, 4, 3):
         said_at(owner, f"month {month}", f"2025-0{month}-10T12:00Z")
     reply = owner.reply("sessions", keywords="release", limit=2)
     assert [each.id for each in reply.sessions] == ["month 4", "month 3"]
-    assert reply.render().endswith("The newest 2 of 3.")
+    assert (reply.more, owner.reply("sessions", keywords="release", limit=3).more) == (True, False)
 
 
 @pytest.mark.parametrize(

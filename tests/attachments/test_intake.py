@@ -54,7 +54,7 @@ def test_the_text_of_pdfs_and_large_documents_follows_from_a_job(app, owner, att
     assert owner.finds("walrus") == owner.finds("penguin") == []
     Worker(app).drain()
     assert owner.finds("walrus") == ["contract.pdf\nFirst page\n\nPenalty for the walrus"]
-    assert owner.sessions(keywords="penguin walrus")["total"] == 1
+    assert owner.sessions(keywords="penguin walrus")["sessions"]
 
 
 @pytest.mark.parametrize(

@@ -148,10 +148,11 @@ def test_sessions_are_found_by_keywords_spread_over_their_messages(memory, settl
     settle()
 
     def sessions(*keywords):
-        return {source for _, source in memory.searcher.sources_with(["p"], keywords)}
+        found = (memory.searcher.sources_with("p", keyword) for keyword in keywords)
+        return set.intersection(*(set(each.among(each.possible)) for each in found))
 
     assert sessions("灰度发布") == {"both", "one"}
     assert sessions("灰度发布", "userName") == sessions("库", "USER") == {"both"}
     assert sessions("userName") == {"both", "scrambled"}
     assert sessions("备份", "absent") == sessions("!") == set()
-    assert len(memory.searcher.sources_with(["p"], ["备份", "call"])["p", "both"]) == 2
+    assert len(memory.searcher.sources_with("p", "备份").among(["both"])["both"]) == 1

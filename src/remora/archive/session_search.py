@@ -1,15 +1,16 @@
 """Finding past sessions by the keywords that all occur in them."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, bindparam, exists, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, or_, select
 
 from remora import clock, limits
+from remora.app import App
 from remora.archive.headings import AttachmentName, attached_line, headings_of
+from remora.archive.session_matching import SessionMatcher
 from remora.archive.tables import messages, sessions
 from remora.archive.windows import Window
 from remora.errors import Invalid
@@ -18,7 +19,6 @@ from remora.projects.access import readable_projects
 from remora.screening.blocks import one_line
 from remora.search.analysis import normalise
 from remora.search.dates import zone_of
-from remora.search.searcher import Searcher
 from remora.search.snippets import snippet
 from remora.search.tables import passages
 from remora.store.database import batches
@@ -28,6 +28,8 @@ _AGENT_SESSIONS = 8
 _SNIPPETS = 3
 _SNIPPET_CHARS = 200
 _NAMES_SHOWN = 8
+# Up to this many candidates are looked up by id. More are met soon enough on the way back from the newest session.
+_FEW = 500
 
 _PASSAGES = select(*passages.c["id", "kind", "ref", "role", "text"]).where(
     passages.c.id.in_(bindparam("ids", expanding=True)), passages.c.state.in_(("live", "archived"))
@@ -62,7 +64,7 @@ class SessionsReply(Reply):
     quotes_memory = True
 
     sessions: list[FoundSession]
-    total: int = Field(description="How many match, of which the newest are listed.")
+    more: bool = Field(description="Older sessions match too.")
     all_projects: bool
 
     def render(self) -> str:
@@ -74,8 +76,8 @@ class SessionsReply(Reply):
             lines += [f"    [{piece.id} {piece.role}] {piece.text}" for piece in each.snippets]
             if each.attachments:
                 lines.append(f"    {attached_line(each.attachments, _NAMES_SHOWN)}")
-        if self.total > len(self.sessions):
-            lines.append(f"The newest {len(self.sessions)} of {self.total}.")
+        if self.more:
+            lines.append("Older sessions match too. Add a keyword or a time.")
         return "\n".join(lines) or "No session matches."
 
 
@@ -94,10 +96,10 @@ def find_sessions(
     if len(keywords) > MOST_KEYWORDS or any(len(keyword) > limits.NAME_CHARS for keyword in keywords):
         raise Invalid(f"Give at most {MOST_KEYWORDS} keywords, of at most {limits.NAME_CHARS} characters each.")
     projects = readable_projects(call, request, everywhere)
-    with call.app.db.read() as connection:
-        titles = _eligible(connection, projects, window, folder, request.session if call.by_agent else None)
-    hits = _matching(call.app.part(Searcher), titles, keywords)
-    listed = [key for key in titles if key in hits][: min(limit, _AGENT_SESSIONS) if call.by_agent else limit]
+    limit = min(limit, _AGENT_SESSIONS) if call.by_agent else limit
+    eligible = _eligible(window, request.session if call.by_agent else None)
+    hits = _newest_matching(call.app, projects, keywords, eligible, folder, limit + 1)
+    listed = list(hits)[:limit]
     with call.app.db.read() as connection:
         rows = _rows(connection, listed)
         headings = headings_of(connection, rows)
@@ -118,47 +120,46 @@ def find_sessions(
         )
         for row, heading in zip(rows, headings, strict=True)
     ]
-    return SessionsReply(sessions=found, total=len(hits), all_projects=everywhere)
+    return SessionsReply(sessions=found, more=len(hits) > limit, all_projects=everywhere)
 
 
-def _eligible(
-    connection: Connection, projects: Sequence[str], window: Window, folder: str | None, asking: str | None
-) -> dict[Key, str | None]:
-    """The titles of the sessions that pass the filters, newest first."""
-    query = select(*sessions.c["project_id", "id", "title", "workspace"])
-    query = query.where(sessions.c.project_id.in_(projects), ~sessions.c.hidden)
+def _eligible(window: Window, asking: str | None) -> list[ColumnElement[bool]]:
+    where: list[ColumnElement[bool]] = [~sessions.c.hidden]
     if window != Window():
         # A session that was resumed months later does not belong to the time between.
         own = (messages.c.project_id == sessions.c.project_id, messages.c.session == sessions.c.id)
-        query = query.where(
-            or_(window.holds(sessions.c.updated_at), exists().where(*own, window.holds(messages.c.time)))
-        )
+        where.append(or_(window.holds(sessions.c.updated_at), exists().where(*own, window.holds(messages.c.time))))
     if asking:
         # It always matches, having just named the keywords, and the model has it in view until it is compacted.
-        query = query.where(or_(sessions.c.id != asking, sessions.c.compacted_at.is_not(None)))
-    rows = connection.execute(query.order_by(sessions.c.updated_at.desc())).all()
-    if folder:
-        part = _as_path(folder).rstrip("/")
-        rows = [row for row in rows if part in _as_path(row.workspace or "")]
-    return {(project, id_): title for project, id_, title, _ in rows}
+        where.append(or_(sessions.c.id != asking, sessions.c.compacted_at.is_not(None)))
+    return where
 
 
-def _matching(searcher: Searcher, titles: dict[Key, str | None], keywords: list[str]) -> dict[Key, list[int]]:
-    """With the passages that hold the keywords. A keyword may also be in the title alone."""
-    if not keywords:
-        return {key: [] for key in titles}
-    found = searcher.sources_with(list({project for project, _ in titles}), keywords)
-    hits = {key: ids for key, ids in found.items() if key in titles}
-    folded = {keyword: _folded(keyword) for keyword in keywords}
-    lacking: dict[tuple[str, ...], list[Key]] = defaultdict(list)
-    for key, title in titles.items():
-        if title and key not in hits:
-            plain = _folded(title)
-            if len(rest := [keyword for keyword in keywords if folded[keyword] not in plain]) < len(keywords):
-                lacking[tuple(rest)].append(key)
-    for others, keys in lacking.items():
-        found = searcher.sources_with(list({project for project, _ in keys}), others) if others else {}
-        hits |= {key: found.get(key, []) for key in keys if key in found or not others}
+def _newest_matching(
+    app: App, projects: list[str], keywords: list[str], where: list[ColumnElement[bool]], folder: str | None, count: int
+) -> dict[Key, list[int]]:
+    """Up to `count` sessions, or a few more, with the passages that hold the keywords."""
+    matchers = {project: SessionMatcher(app, project, keywords) for project in projects}
+    query = select(*sessions.c["project_id", "id", "workspace"]).where(sessions.c.project_id.in_(projects), *where)
+    if keywords:
+        possible = {id_ for matcher in matchers.values() for id_ in matcher.possible}
+        query = query.where(sessions.c.id.in_(possible)) if len(possible) <= _FEW else query
+    part = _as_path(folder or "").rstrip("/")
+    hits: dict[Key, list[int]] = {}
+    with app.db.read() as connection, connection.execute(query.order_by(sessions.c.updated_at.desc())) as rows:
+        keys = (
+            (project, id_)
+            for project, id_, workspace in rows
+            if (not keywords or id_ in matchers[project].possible) and part in _as_path(workspace or "")
+        )
+        for batch in batches(keys, count):
+            sure = {
+                project: matchers[project].among([id_ for own, id_ in batch if own == project])
+                for project in {project for project, _ in batch}
+            }
+            hits |= {(project, id_): sure[project][id_] for project, id_ in batch if id_ in sure[project]}
+            if len(hits) >= count:
+                break
     return hits
 
 

@@ -1,7 +1,7 @@
-"""Finds the sessions in which each of several keywords occurs."""
+"""Finds the sessions in which a keyword occurs."""
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,33 +11,33 @@ from remora.search.index_files import Contents
 from remora.search.passage_terms import TermFinder
 from remora.search.query import Within
 
-_PASSAGES_PER_KEYWORD = 3
+_PASSAGES_PER_SOURCE = 3
 
 ReadTexts = Callable[[list[int]], dict[int, str]]
 
 
-def find_sources(contents: Contents, keywords: Sequence[str], read_texts: ReadTexts) -> dict[str, list[int]]:
-    """By source, the ids of a few passages for each keyword."""
-    catalog = contents.catalog
-    allowed = catalog.allowed(Within())
-    places = []
-    shared = np.arange(len(catalog.names)) > 0
-    for keyword in keywords:
-        rows = _rows_with(contents, keyword)
-        rows = rows[allowed[catalog.rows["item"][rows]]]
-        sources = catalog.items["source"][catalog.rows["item"][rows]]
-        shared &= np.bincount(sources, minlength=len(shared)) > 0
-        places.append((sources, catalog.rows["id"][rows]))
+class Occurrences:
+    """The index says where a keyword may be. Reading the text to be sure is left for the sources that are wanted."""
 
-    found: dict[int, list[int]] = {source: [] for source in np.flatnonzero(shared).tolist()} if keywords else {}
-    for keyword, (sources, ids) in zip(keywords, places, strict=True):
-        waiting = defaultdict(list)
-        for source, passage in zip(sources[shared[sources]].tolist(), ids[shared[sources]].tolist(), strict=True):
-            waiting[source].append(passage)
+    def __init__(self, contents: Contents, keyword: str, read_texts: ReadTexts) -> None:
+        catalog = contents.catalog
+        rows = _rows_with(contents, keyword)
+        rows = rows[catalog.allowed(Within(archived=True))[catalog.rows["item"][rows]]]
+        sources = catalog.items["source"][catalog.rows["item"][rows]]
+        numbers, counts = np.unique(sources, return_counts=True)
+        spans = zip(numbers.tolist(), pairwise([0, *counts.cumsum().tolist()]), strict=True)
+        self._spans = {str(catalog.names[number]): span for number, span in spans if number}
+        self._ids = catalog.rows["id"][rows[np.argsort(sources, kind="stable")]]
+        self._keyword, self._read_texts = keyword, read_texts
+        self.possible = self._spans.keys()
+        """The sources with a passage that has all the keyword's terms."""
+
+    def among(self, sources: Iterable[str]) -> dict[str, list[int]]:
+        """Those of these sources that hold the keyword, each with the ids of a few passages that do."""
+        waiting = {each: self._ids[slice(*self._spans[each])].tolist() for each in sources if each in self._spans}
         # Having all the terms of a longer keyword does not yet put them side by side.
-        sure = waiting if _is_one_term(keyword) else _confirm(waiting, keyword, read_texts)
-        found = {source: ids + sure[source][:_PASSAGES_PER_KEYWORD] for source, ids in found.items() if source in sure}
-    return {str(catalog.names[source]): list(dict.fromkeys(ids)) for source, ids in found.items()}
+        sure = waiting if _is_one_term(self._keyword) else _confirm(waiting, self._keyword, self._read_texts)
+        return {source: ids[:_PASSAGES_PER_SOURCE] for source, ids in sure.items()}
 
 
 def _rows_with(contents: Contents, keyword: str) -> Array:
@@ -55,10 +55,10 @@ def _is_one_term(keyword: str) -> bool:
     return keyword.isalnum() and [len(spelling) for spelling in spellings(keyword)] == [1]
 
 
-def _confirm(waiting: dict[int, list[int]], keyword: str, read_texts: ReadTexts) -> dict[int, list[int]]:
+def _confirm(waiting: dict[str, list[int]], keyword: str, read_texts: ReadTexts) -> dict[str, list[int]]:
     """Reads each source's first passage, and the others only where that one fails."""
     needle = _plain(keyword)
-    sure: dict[int, list[int]] = {}
+    sure: dict[str, list[int]] = {}
     for part in slice(1), slice(1, None):
         owners = {passage: source for source, ids in waiting.items() if source not in sure for passage in ids[part]}
         for passage, text in read_texts(list(owners)).items():

@@ -18,7 +18,7 @@ from remora.search.candidates import Pool, gather
 from remora.search.embedding import Embeddings, Model
 from remora.search.index import ProjectIndex
 from remora.search.index_files import Contents
-from remora.search.keywords import find_sources
+from remora.search.keywords import Occurrences
 from remora.search.query import Match, Query
 from remora.search.question import Question, read_question
 from remora.search.ranking import Ranking, rank
@@ -84,18 +84,14 @@ class Searcher:
             filled = [contents for contents in indexes if len(contents.catalog.rows)]
             return question, gather(filled, question, query.within, query.limit, background) if filled else None
 
-    def sources_with(self, projects: Sequence[str], keywords: Sequence[str]) -> dict[tuple[str, str], list[int]]:
-        """The sources in which every keyword occurs, each with ids of passages that between them have all."""
+    def sources_with(self, project: str, keyword: str) -> Occurrences:
+        """The sources in which the keyword occurs."""
 
         def read_texts(ids: list[int]) -> dict[int, str]:
             return {passage: row.text for passage, row in self._read(ids).items()}
 
-        found = {}
-        for project in projects:
-            with self._current([project], None) as (contents,):
-                for source, ids in find_sources(contents, keywords, read_texts).items():
-                    found[project, source] = ids
-        return found
+        with self._current([project], None) as (contents,):
+            return Occurrences(contents, keyword, read_texts)
 
     def catch_up(self, project: str) -> None:
         """Indexes what has been written, so that the next search does not have to."""
