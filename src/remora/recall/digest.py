@@ -13,7 +13,7 @@ from remora.search.moments import day
 DIGEST_CHARS = 400
 # A fact is shown whole or not at all, since half a sentence can say the opposite.
 _FACT_CHARS = 240
-_CANDIDATES = 24
+_CANDIDATES = 16
 
 _NOW = bindparam("now", type_=BigInteger)
 _top, _rival = facts.alias(), facts.alias()

@@ -59,7 +59,7 @@ def review(call: Call, request: InProject) -> ReviewReply:
             misleading=[rule for rule in rules if rule.status == "misleading"],
             left_out=[rule for rule in rules if rule.status == "active" and rule.id not in applied],
             conflicts=standing.conflicts(topics),
-            tensions=standing.tensions(topics, standing.facts() if topics.by_id else []),
+            tensions=standing.tensions(topics, standing.facts(), map(topics.members, topics.by_id.values())),
             late=task_views(topics, late, zone),
         )
 

@@ -1,9 +1,9 @@
 """Facts, rules and tasks side by side, and the pairs of them that may not both be right."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import tzinfo
+from heapq import nlargest
 
 from sqlalchemy import Connection, select
 
@@ -23,6 +23,7 @@ from remora.topics.topic import Topics
 
 # Comparing is quadratic, so within a topic it is done among the newest facts.
 _COMPARED = 200
+_NEAREST, _LEAST_SHARE = 3, 0.2
 _MOST_TENSIONS = 100
 
 
@@ -79,12 +80,11 @@ class Standing:
         visible = [[fact for fact in group if self._may_see(fact)] for group in groups]
         return [self._clash(topics, group, group[0].subject) for group in visible if len(group) > 1]
 
-    def tensions(self, topics: Topics, current: Sequence[Fact]) -> list[Clash]:
-        """Among all rules, and between the facts and rules of each topic."""
+    def tensions(self, topics: Topics, current: Sequence[Fact], filings: Iterable[Set[str]]) -> list[Clash]:
+        """Among all rules, and between the facts and rules within each set of ids."""
         rules = standing_rules(self.connection, self.projects, clock.now())
         groups: list[list[Fact | Rule]] = [list(rules)]
-        for topic in topics.by_id.values():
-            members = topics.members(topic)
+        for members in filings:
             filed = folded(fact for fact in current if fact.id in members)[:_COMPARED]
             groups.append([*(rule for rule in rules if rule.id in members), *filed])
         query = select(reconciled.c.ref, reconciled.c.other).where(reconciled.c.project_id.in_(self.projects))
@@ -116,14 +116,12 @@ def folded(newest_first: Iterable[Fact]) -> list[Fact]:
 
 
 def _alike(group: Sequence[Fact | Rule]) -> Iterator[tuple[Fact | Rule, Fact | Rule]]:
-    """The pairs that share a word, since no others can contradict each other."""
-    holders: dict[str, list[int]] = defaultdict(list)
-    for place, each in enumerate(group):
-        words = words_of(each.text)
-        for earlier in sorted({other for word in words for other in holders[word]}):
-            yield each, group[earlier]
-        for word in words:
-            holders[word].append(place)
+    """Each with the few before it that are closest in wording, since judging a pair is slow."""
+    words = [words_of(each.text) for each in group]
+    for place, own in enumerate(words):
+        shares = ((len(own & other) / (len(own | other) or 1), at) for at, other in enumerate(words[:place]))
+        for _, earlier in nlargest(_NEAREST, (each for each in shares if each[0] >= _LEAST_SHARE)):
+            yield group[place], group[earlier]
 
 
 def _one_subject(one: Fact | Rule, other: Fact | Rule) -> bool:

@@ -73,7 +73,7 @@ def _show(call: Call, connection: Connection, row: Row[Any], request: ReadReques
         tasks=task_views(topics, tasks[page], zone),
         facts=standing.fact_views(facts[page]),
         conflicts=[] if request.offset else concerning(standing.conflicts(topics)),
-        tensions=[] if request.offset else concerning(standing.tensions(topics, filed)),
+        tensions=[] if request.offset else concerning(standing.tensions(topics, filed, [members])),
         next_offset=page.stop if page.stop < max(len(facts), len(tasks)) else None,
     )
 

@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 from sqlalchemy import Connection, String, bindparam, select
 
@@ -21,9 +22,9 @@ _FILED = select(filings.c.ref, filings.c.topic).where(
 _NAMES_IN_ERROR = 30
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Topic:
-    """A row of the topics table."""
+    """A row of the topics table, in the order of its columns."""
 
     project_id: str
     id: str
@@ -48,7 +49,7 @@ class Topics:
     def __init__(self, connection: Connection, projects: Sequence[str]) -> None:
         self._connection, self._projects = connection, list(projects)
         rows = connection.execute(_VISIBLE, {"projects": self._projects})
-        self.by_id = {row.id: Topic(**row._asdict()) for row in rows}
+        self.by_id = {topic.id: topic for topic in starmap(Topic, rows)}
 
     def get(self, name: str) -> Topic | None:
         """By id, name or alias. The project's own comes before a user-wide one."""
