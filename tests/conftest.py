@@ -12,6 +12,7 @@ from remora.assembly import open_app
 from remora.home import Home, own_command
 from remora.operation import OPERATIONS, Call
 from remora.store.ids import derived_id
+from tests.llm.fake import model  # noqa: F401
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -14,7 +14,7 @@ def jest(owner):
 def test_the_users_own_words_can_replace_what_the_user_said_before(owner, agent, jest):
     owner.says("By the way, we moved to Vitest. Please fix the build.", session="current")
     stored = agent.store(text=VITEST, supersedes=jest, quote="we moved to Vitest")
-    assert (stored["fact"]["authority"], stored["fact"]["observer"]) == ("user", "dsh")
+    assert (stored["fact"]["authority"], stored["fact"]["observer"]) == ("user", "shared")
     assert "moved to Vitest" in owner.read(id=stored["id"])["detail"]["evidence"][0]["text"]
 
 

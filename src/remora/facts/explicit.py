@@ -6,7 +6,7 @@ from remora import clock, limits
 from remora.archive.capture import Captured
 from remora.archive.messages import Message
 from remora.errors import Refused
-from remora.facts.fact import Authority, Fact
+from remora.facts.fact import USER, Authority, Fact
 from remora.facts.statements import Statement, find_statements
 from remora.facts.storing import fingerprint_of, stated_validity
 from remora.facts.versions import add_fact
@@ -51,7 +51,7 @@ def _fact(captured: Captured, message: Message, number: int, statement: Statemen
         recorded_at=now,
         source="said",
         authority=Authority.USER,
-        observer="user",
+        about=USER if statement.personal else None,
         session=message.session,
         branch=None if statement.personal else captured.branch,
         importance=_IMPORTANCE,

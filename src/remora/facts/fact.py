@@ -14,6 +14,13 @@ from remora.store.database import batches
 
 Scope = Literal["session", "project", "user"]
 Status = Literal["current", "upcoming", "expired", "superseded", "archived", "forgotten"]
+FactKind = Literal["world", "experience", "observation"]
+Basis = Literal["deduction", "pattern", "contradiction"]
+
+SHARED = "shared"
+"""The observer of the canonical layer, which every assistant reads."""
+USER = "user"
+"""The user, as the peer that a fact is about."""
 
 
 class Authority(IntEnum):
@@ -38,7 +45,10 @@ class Fact:
     superseded_by: str | None = None
     source: str
     authority: int
-    observer: str
+    observer: str = SHARED
+    about: str | None = None
+    kind: FactKind = "world"
+    basis: Basis | None = None
     session: str | None = None
     session_only: bool = False
     branch: str | None = None
@@ -71,6 +81,10 @@ class Fact:
     @property
     def audience(self) -> str | None:
         return self.session if self.session_only else None
+
+    def seen_by(self, agent: str | None) -> bool:
+        """An assistant reads its own facts and the shared ones. A person, who names no assistant, reads all."""
+        return agent is None or self.observer in (SHARED, agent)
 
     def ended(self, now: int) -> bool:
         return self.valid_to is not None and self.valid_to <= now
@@ -119,4 +133,4 @@ def facts_by_id(connection: Connection, project: str, ids: list[str]) -> dict[st
 def duplicates_of(connection: Connection, fact: Fact, *, hidden: bool = False) -> list[Fact]:
     """The fact itself, and those that say the same to the same audience."""
     same = select_facts(connection, fact.project_id, facts.c.fingerprint == fact.fingerprint, hidden=hidden)
-    return [each for each in same if each.audience == fact.audience]
+    return [each for each in same if (each.audience, each.observer) == (fact.audience, fact.observer)]

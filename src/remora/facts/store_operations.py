@@ -8,7 +8,7 @@ from remora import clock, limits
 from remora.errors import Invalid
 from remora.facts.authority import user_said
 from remora.facts.conflicts import rivals_of
-from remora.facts.fact import Authority, Fact, Scope, duplicates_of
+from remora.facts.fact import USER, Authority, Fact, Scope, duplicates_of
 from remora.facts.finding import find_fact
 from remora.facts.storing import (
     already_stored,
@@ -144,7 +144,7 @@ def _draft(call: Call, request: StoreRequest, text: str, project: str, old: Fact
         recorded_at=clock.to_millis(now),
         source="tool" if call.by_agent else "owner",
         authority=Authority.AGENT if call.by_agent else Authority.USER,
-        observer=(request.agent or "assistant") if call.by_agent else "user",
+        about=USER if scope == "user" else old.about if old else None,
         session=request.session,
         session_only=scope == "session",
         branch=None if scope == "user" or request.project else Folder.at(request.workspace).branch(),

@@ -18,11 +18,17 @@ facts = Table(
     Column("recorded_at", BigInteger, nullable=False),
     Column("superseded_at", BigInteger),
     Column("superseded_by", String),
-    # The way it came in: said, tool or owner.
+    # The way it came in: said, tool, owner, extracted or dreamt.
     Column("source", String, nullable=False),
     Column("authority", Integer, nullable=False),
-    # The peer who stored it: `user`, or an assistant's name.
+    # Whose view it is: `shared`, which all read, or an assistant's name.
     Column("observer", String, nullable=False),
+    # The peer that it is about, if any: `user`, or an assistant's name.
+    Column("about", String),
+    # world, experience or observation.
+    Column("kind", String, nullable=False, server_default="world"),
+    # What an observation is: deduction, pattern or contradiction.
+    Column("basis", String),
     Column("session", String),
     Column("session_only", Boolean, nullable=False),
     Column("branch", String),

@@ -1,8 +1,8 @@
 """Writing facts. A fact's words never change: a new version takes over, and the old one keeps its place in time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Connection
 
@@ -13,6 +13,11 @@ from remora.projects.things import Ref, cite
 from remora.search.passages import Findable, change, publish
 from remora.store.audit import record
 
+Change = Literal["added", "superseded", "changed"]
+
+LISTENERS: list[Callable[[Connection, Fact, Change], None]] = []
+"""Called in the transaction, with the fact as it now stands. Mere use and fading are no change."""
+
 _INSERT = facts.insert()
 
 
@@ -22,6 +27,7 @@ def add_fact(connection: Connection, fact: Fact, actor: str, evidence: Iterable[
     publish(connection, fact.project_id, [findable])
     cite(connection, fact.id, evidence)
     record(connection, fact.project_id, actor, "store", fact.id)
+    _tell(connection, fact, "added")
 
 
 def update_fact(connection: Connection, fact: Fact, strength: float = 1.0, **values: Any) -> Fact:
@@ -29,7 +35,14 @@ def update_fact(connection: Connection, fact: Fact, strength: float = 1.0, **val
     if values:
         connection.execute(facts.update().where(facts.c.project_id == fact.project_id, facts.c.id == fact.id), values)
     change(connection, fact.project_id, [fact.id], **_standing(updated, strength))
+    if values.keys() - {"used_at"}:
+        _tell(connection, updated, "superseded" if values.get("superseded_by") else "changed")
     return updated
+
+
+def _tell(connection: Connection, fact: Fact, what: Change) -> None:
+    for listener in LISTENERS:
+        listener(connection, fact, what)
 
 
 def supersede(connection: Connection, old: Fact, new: Fact, actor: str) -> None:

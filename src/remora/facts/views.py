@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row
 from remora import clock
 from remora.archive.messages import message_rows
 from remora.facts.conflicts import rivals_of
-from remora.facts.fact import Authority, Fact, Scope, Status, duplicates_of
+from remora.facts.fact import Authority, Basis, Fact, FactKind, Scope, Status, duplicates_of
 from remora.facts.versions import history_of
 from remora.operation import Call, Model, Reply
 from remora.projects.finding import USER_WIDE
@@ -44,6 +44,9 @@ class FactView(Model):
     source: str
     authority: str
     observer: str
+    about: str | None
+    kind: FactKind
+    basis: Basis | None
     branch: str | None
     importance: float
     tags: list[str]

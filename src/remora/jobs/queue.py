@@ -15,6 +15,10 @@ Handler = Callable[[App, str], float | None]
 """Takes the job's key. Returns None when done, or the seconds after which it wants to run again."""
 
 
+class NotNow(Exception):
+    """What a job needs is away. It has not failed, and runs again once its kind is ready."""
+
+
 @dataclass(frozen=True)
 class JobKind:
     handler: Handler

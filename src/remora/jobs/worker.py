@@ -8,7 +8,7 @@ from sqlalchemy import Row, select
 
 from remora import clock
 from remora.app import App
-from remora.jobs.queue import KINDS, changed, enqueue, wake
+from remora.jobs.queue import KINDS, NotNow, changed, enqueue, wake
 from remora.jobs.tables import jobs
 
 log = logging.getLogger(__name__)
@@ -90,6 +90,8 @@ class Worker:
             return False
         try:
             again = KINDS[kind].handler(self._app, row.key)
+        except NotNow:
+            self._settle(row, _LONGEST_WAIT_SECONDS if KINDS[kind].ready(self._app) else 0)
         except Exception as error:
             log.exception("Job %s failed", kind)
             backoff = 4.0**row.attempts if row.attempts + 1 < _ATTEMPTS else None

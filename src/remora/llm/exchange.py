@@ -1,0 +1,61 @@
+"""What passes between Remora and a provider, whichever the route."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from remora.errors import Unavailable
+from remora.jobs.queue import NotNow
+
+
+class NoModel(Unavailable, NotNow):
+    """No provider is chosen or reachable, or the day's budget is spent. A job that lets this out just waits."""
+
+    code = "no_model"
+
+
+class BadReply(Unavailable):
+    """The model could make nothing usable of this text."""
+
+    code = "bad_reply"
+
+
+@dataclass(frozen=True)
+class Query:
+    system: str
+    text: str
+    max_tokens: int
+
+
+@dataclass(frozen=True)
+class Tokens:
+    input: int = 0
+    output: int = 0
+    cached: int = 0
+    """Part of `input`."""
+    reasoning: int = 0
+    """Part of `output`."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    model: str
+    tokens: Tokens | None
+    """None if the provider did not say."""
+    cut_off: bool = False
+
+
+Cause = Literal["passing", "silent", "account", "request"]
+"""Worth another try; sent but never answered, so perhaps billed; a key, balance or address; what was sent."""
+
+
+class Failure(Exception):
+    def __init__(self, cause: Cause, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.cause, self.retry_after = cause, retry_after
+
+
+def cause_of_status(status: int) -> Cause:
+    if status in (400, 413, 422):
+        return "request"
+    return "passing" if status in (408, 409, 429) or status >= 500 else "account"
