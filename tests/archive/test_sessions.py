@@ -1,9 +1,6 @@
 import pytest
 
-from remora.archive.session_search import find_sessions
-from remora.archive.windows import Window
 from remora.errors import Conflict, Forbidden, Invalid
-from remora.operation import InProject
 
 
 def ids(owner, keywords="", **filters):
@@ -122,10 +119,10 @@ def test_an_agent_finds_neither_other_projects_nor_its_own_conversation(owner, a
     owner.says("Redis here", session="here")
     owner.says("What did we say about Redis?", session="current")
     owner.says("Redis there", session="there", workspace="/elsewhere")
-    asker = InProject(**agent.context)
-    assert [each.id for each in find_sessions(agent.call, asker, ["redis"], Window(), limit=9).sessions] == ["here"]
+    found = agent.reply("search", query="redis", mode="sessions", at="today").render()
+    assert [line.split()[1] for line in found.splitlines() if line.startswith("-")] == ["[here"]
     with pytest.raises(Forbidden):
-        find_sessions(agent.call, asker, ["redis"], Window(), limit=9, everywhere=True)
+        agent.search(query="redis", mode="sessions", all_projects=True)
 
 
 def test_an_untitled_session_goes_by_its_first_visible_user_message(owner):

@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from pypdf import PdfWriter
-from pypdf.generic import DecodedStreamObject, DictionaryObject, NameObject
+from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject
 
 from remora import clock
 from remora.attachments import documents, intake
@@ -18,10 +18,16 @@ def pdf(*pages, password=None):
 
     writer = PdfWriter()
     font = dictionary(Type=NameObject("/Font"), Subtype=NameObject("/Type1"), BaseFont=NameObject("/Helvetica"))
+    described = dictionary(Subtype=NameObject("/CIDFontType0"), BaseFont=NameObject("/STSong-Light"))
+    chinese = dictionary(
+        Subtype=NameObject("/Type0"), Encoding=NameObject("/UniGB-UTF16-H"), DescendantFonts=ArrayObject([described])
+    )
     for text in pages:
         page, content = writer.add_blank_page(600, 800), DecodedStreamObject()
-        content.set_data(f"BT /F1 12 Tf 50 700 Td ({text}) Tj ET".encode())
-        page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font))
+        encoding = "ascii" if text.isascii() else "utf-16-be"
+        lines = " 0 -20 Td ".join(f"<{line.encode(encoding).hex()}> Tj" for line in text.split("\n"))
+        content.set_data(f"BT /F1 12 Tf 50 700 Td {lines} ET".encode())
+        page[NameObject("/Resources")] = dictionary(Font=dictionary(F1=font if text.isascii() else chinese))
         page.replace_contents(content)
     if password:
         writer.encrypt(password)
@@ -55,6 +61,12 @@ def test_the_text_of_pdfs_and_large_documents_follows_from_a_job(app, owner, att
     Worker(app).drain()
     assert owner.finds("walrus") == ["contract.pdf\nFirst page\n\nPenalty for the walrus"]
     assert owner.sessions(keywords="penguin walrus")["sessions"]
+
+
+def test_a_chinese_word_that_a_pdf_breaks_over_two_lines_is_found(app, owner, attach):
+    attach("合同.pdf", pdf("逾期须支付违\n约金"))
+    Worker(app).drain()
+    assert owner.sessions(keywords="违约金")["sessions"][0]["snippets"][0]["text"] == "合同.pdf 逾期须支付违约金"
 
 
 @pytest.mark.parametrize(
@@ -147,6 +159,17 @@ def test_forgetting_and_purging_reach_an_attachment_and_it_does_not_come_back(ho
     assert b"walrus" not in on_disk(home)
     assert b"narwhal" not in on_disk(home)
     assert stored.exists()
+
+
+def test_a_purged_fact_is_cut_out_of_a_document_that_states_it(home, owner, attach):
+    statement = "The vault code for staging is zebra-7741"
+    attach(
+        "runbook.md",
+        f"Restart the workers first, then drain the queue and wait.\n{statement}.\nTell the team afterwards.",
+    )
+    owner.forget(id=owner.store(text=statement)["id"], purge=True)
+    assert b"zebra-7741" not in on_disk(home)
+    assert "Restart the workers" in owner.read(id=listed(owner)[0]["id"])["detail"]["text"]
 
 
 def test_a_document_forgotten_before_it_is_read_stays_hidden(app, owner, attach):

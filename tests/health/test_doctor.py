@@ -12,7 +12,7 @@ from remora.health.failures import Failures
 from remora.hosts.dsh.install import Dsh
 from remora.jobs import queue
 from remora.jobs.worker import Worker
-from remora.operation import OPERATIONS
+from remora.operation import OPERATIONS, Call
 from remora.search.searcher import Searcher
 from remora.search.tables import vectors
 
@@ -146,6 +146,13 @@ def test_skipped_archives_and_missing_attachments_are_named_to_the_user_alone(ow
     told = json.dumps(agent.doctor())
     assert "shop-" not in told
     assert "Remind me" not in told
+
+
+def test_under_the_read_lock_it_still_works_but_quotes_nothing(owner, monkeypatch):
+    owner.says("Zebra plans")
+    monkeypatch.setattr(Call, "locked", True)
+    assert section(owner, "busiest sessions") == "ok 1 message: [earlier]"
+    assert owner.status()["last_capture"]
 
 
 def test_an_agent_cannot_repair_and_sees_no_titles_where_recall_is_off(owner, agent):

@@ -22,6 +22,7 @@ from remora.screening.private import strip_private
 from remora.screening.screen import clean
 from remora.search.passages import Findable, erase, publish
 from remora.settings import Settings
+from remora.store.audit import record
 from remora.store.database import after_commit
 from remora.store.ids import derived_id
 
@@ -132,3 +133,4 @@ def read_document(app: App, ref: Ref, *, only_if_quick: bool = False) -> None:
         if (row := connection.execute(settle.returning(attachments)).first()) and text:
             erase(connection, ref.project, [ref.id])
             publish(connection, ref.project, [_findable(row._mapping, text)])
+            record(connection, ref.project, "service", "read document", ref.id)

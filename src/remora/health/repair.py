@@ -106,5 +106,7 @@ def _rebuild(app: App, projects: list[str]) -> None:
             app.activity["repair"] = f"Rebuilding indexes: {done} of {len(projects)}"
             searcher.drop(project)
             searcher.catch_up(project)
+        # Saves them, and gives up their memory until they are next used.
+        searcher.close()
     finally:
         app.activity.pop("repair", None)
