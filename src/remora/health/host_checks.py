@@ -16,6 +16,7 @@ from remora.hosts.tables import sightings
 from remora.sources.tables import archives, watches
 
 _ARCHIVES_NAMED = 10
+_THEN_RESTART = "Once that is mended, restart the host."
 
 
 def hosts(exam: Examination) -> Iterator[Finding]:
@@ -41,17 +42,17 @@ def hosts(exam: Examination) -> Iterator[Finding]:
 def _mount(exam: Examination, host: Host, mount: Mount, seen: Row[Any] | None) -> Finding:
     place = f"{host.title}, {mount.place}"
     if not mount.mounted:
-        return problem(f"{place}: not mounted: {mount.problem}.", "Mend that, run `remora setup` and restart the host.")
-    mounted = f"{place}: {mount.version or 'Remora'} is mounted"
+        return problem(f"{place}: not mounted: {mount.problem}.", _THEN_RESTART)
+    mounted = f"{place}: {mount.version} is mounted" if mount.version else f"{place}: mounted"
     if mount.problem:
-        return problem(f"{mounted}, but {mount.problem}.", "Then restart the host.")
+        return problem(f"{mounted}, but {mount.problem}.", _THEN_RESTART)
     if seen is None:
-        return fine(f"{mounted}; not loaded yet.")
+        return fine(f"{mounted}; not seen in use yet.")
     if seen.version != __version__:
         return warning(
             f"{mounted}, but {seen.version} was loaded last, at {exam.when(seen.time)}.", "Restart the host."
         )
-    return fine(f"{mounted}; last loaded {exam.when(seen.time)}.")
+    return fine(f"{mounted}; last loaded {exam.when(seen.time)}{'' if mount.version else f', as {seen.version}'}.")
 
 
 def host_archives(exam: Examination) -> Iterator[Finding]:
