@@ -250,3 +250,13 @@ def test_a_person_runs_it_all_from_the_command_line(cli):
     cli("rule", "retire", rule)
     assert cli("brief").stdout.strip() == ""
     assert "Topics: 部署" in cli("read", task).stdout
+
+
+def test_the_message_behind_an_expired_rule_is_not_recalled_as_current(owner, agent, fake_clock):
+    said, asked = "For two weeks, do not deploy the gateway to production", "Can I deploy the gateway to production?"
+    owner.says(said)
+    rule = add(owner, said)
+    assert said in agent.recall(query=asked)["text"]
+    fake_clock.advance(days=15)
+    assert agent.recall(query=asked, session="next")["text"] == ""
+    assert [hit["outdated_with"] for hit in owner.search(query=asked)["hits"]] == [rule]

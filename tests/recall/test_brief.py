@@ -4,7 +4,7 @@ import pytest
 
 from remora import clock
 from remora.archive.capture import capture
-from remora.archive.transcript import Transcript
+from remora.archive.transcript import Said, Transcript
 from remora.errors import Refused
 from remora.facts.jobs import fade
 from remora.tasks.jobs import patrol
@@ -181,3 +181,12 @@ def test_purged_rules_tasks_and_topics_are_in_no_file(owner, agent, home):
         owner.forget(id=id_, purge=True)
     left = b"".join(file.read_bytes() for file in home.root.rglob("*") if file.is_file())
     assert [word for word in (b"quokka", b"wombat", b"axolotl", b"capybara", b"pangolin") if word in left] == []
+
+
+def test_a_fork_goes_on_from_its_parents_brief(app, owner, agent, things, workspace):
+    brief(agent)
+    owner.retire_rule(id=things[RULE])
+    owner.store(text="Invoices are numbered per year")
+    said = [Said(key="1", role="user", text="Try the other approach", time=clock.now())]
+    capture(app, Transcript(agent="dsh", session="fork", workspace=workspace, parent="current", messages=said))
+    assert brief(agent, session="fork") == brief(agent)
