@@ -177,7 +177,7 @@ def _speed_table(results: dict[str, dict[str, float]], options: Namespace) -> st
         rows.append(row)
     header = ["", *results, *(["Lead over the better fast peer"] if options.peers else [])]
     counts = f"{options.queries} searches and {options.writes} writes a figure"
-    slow = f" ({SLOW_QUERIES} searches for Hindsight default)" if options.peers else ""
+    slow = f" (at most {SLOW_QUERIES} searches for Hindsight default)" if options.peers else ""
     return f"{report.table(header, rows)}\n\nOne run on {report.machine()}, with {counts}{slow}."
 
 

@@ -50,7 +50,10 @@ class Backlog:
         """Returns how many are left."""
         with self._lock:
             waiting = self._projects[project]
-            waiting.rows = waiting.rows[~np.isin(waiting.rows[:, 0], ids)]
+            older = len(waiting.rows) - len(ids)
+            # Unless newer ones have come they are still at the end, and a million rows need not be copied.
+            at_end = older > 0 and waiting.rows[older:, 0].tolist() == ids[::-1]
+            waiting.rows = waiting.rows[:older] if at_end else waiting.rows[~np.isin(waiting.rows[:, 0], ids)]
             return len(waiting.rows)
 
     def _catch_up(self, connection: Connection, project: str) -> _Waiting:
