@@ -5,7 +5,9 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, select
 
 from remora import clock, limits
+from remora.archive.capture import LISTENERS
 from remora.errors import Forbidden, Invalid, NotFound, Refused
+from remora.facts import operations  # noqa: F401  (its listener makes facts, so it must come before ours)
 from remora.facts.authority import HOW_TO_QUOTE, user_said
 from remora.facts.wording import asks_to_forget
 from remora.operation import Call, InProject, Model, Name, Reply, Request, Tool, operation
@@ -13,13 +15,18 @@ from remora.projects.access import require_on
 from remora.projects.finding import USER_WIDE, all_projects, named, visible_projects
 from remora.projects.tables import forgettings
 from remora.projects.things import Kind, locate
-from remora.safekeeping.hiding import hide, unhide
-from remora.safekeeping.jobs import scrub
+from remora.safekeeping.hiding import hide, keep_hidden, unhide
 from remora.safekeeping.purging import purge, purge_project
 from remora.safekeeping.reach import reach_of
+from remora.safekeeping.scrubbing import Scrubbed, scrub
+from remora.safekeeping.snapshotting import handling_snapshots
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
 from remora.store.audit import record
+
+LISTENERS.append(keep_hidden)
+
+_SHARING_SHOWN = 20
 
 
 class ForgetRequest(InProject):
@@ -34,12 +41,22 @@ class ForgetReply(Reply):
     id: str
     removed: int = Field(description="The thing itself, and what repeated it or was derived from it.")
     purged: bool
+    on_disk: bool = Field(False, description="A reader holds the database's log open, so a job finishes the purge.")
+    discarded: list[str] = Field([], description="Damaged copies that were deleted, as they could not be cleared.")
+    sharing: list[str] = Field([], description="Other things that have a rare name or number of it. They stay.")
 
     def render(self) -> str:
         others = f" and {self.removed - 1} more that went with it" if self.removed > 1 else ""
-        if self.purged:
-            return f"Purged {self.id}{others}."
-        return f"Forgot {self.id}{others}. The user can undo this with `remora unforget {self.id}`."
+        if not self.purged:
+            return f"Forgot {self.id}{others}. The user can undo this with `remora unforget {self.id}`."
+        lines = [f"Purged {self.id}{others}."]
+        if self.on_disk:
+            lines.append("It is not yet off the disk: something is reading the database. It goes when that ends.")
+        if self.discarded:
+            lines.append(f"Deleted, as they could not be read and cleared: {', '.join(self.discarded)}.")
+        if self.sharing:
+            lines.append(f"These stay, and share a name or number with it: {', '.join(self.sharing)}.")
+        return "\n".join(lines)
 
 
 @operation(
@@ -51,27 +68,44 @@ def forget(call: Call, request: ForgetRequest) -> ForgetReply:
     """Hide a fact, message or session everywhere, or purge it from disk."""
     projects = visible_projects(call.app, request)
     require_on(call, "recall", projects[0], request.session)
-    with call.app.db.write() as connection:
-        kind, row = locate(connection, projects, request.id, hidden=request.purge)
-        if request.purge and row.id != request.id:
-            raise Invalid(f"A purge cannot be undone, so give the whole id: {row.id}.")
-        as_user = not call.by_agent or _user_asked(call, connection, projects[0], request, kind, row)
-        reach = reach_of(connection, kind, row, users_words=as_user)
-        if request.purge:
-            purge(connection, reach)
-        else:
-            hide(connection, row.id, reach.everything)
-        record(
-            connection,
-            row.project_id,
-            call.actor,
-            "purge" if request.purge else "forget",
-            row.id,
-            len(reach.everything),
-        )
     if request.purge:
-        scrub(call.app)
-    return ForgetReply(id=row.id, removed=len(reach.everything), purged=request.purge)
+        return _purge(call, projects, request.id)
+    with call.app.db.write() as connection:
+        kind, row = locate(connection, projects, request.id)
+        as_user = not call.by_agent or _user_asked(call, connection, projects[0], request, kind, row)
+        reach = reach_of(connection, kind, row)
+        going = reach.things | {
+            ref
+            for ref, mention in reach.mentions(connection, thorough=False).items()
+            if mention.spans and mention.kind == "message" and (as_user or mention.role != "user")
+        }
+        hide(connection, row.id, going)
+        record(connection, row.project_id, call.actor, "forget", row.id, len(going))
+    return ForgetReply(id=row.id, removed=len(going), purged=False)
+
+
+def _purge(call: Call, projects: list[str], id_: str) -> ForgetReply:
+    # Held throughout, so that the job does not scrub first: only this call still knows the words.
+    with handling_snapshots:
+        with call.app.db.write() as connection:
+            kind, row = locate(connection, projects, id_, hidden=True)
+            if row.id != id_:
+                raise Invalid(f"A purge cannot be undone, so give the whole id: {row.id}.")
+            reach = reach_of(connection, kind, row, purging=True)
+            purged = purge(connection, row.id, reach)
+            record(connection, row.project_id, call.actor, "purge", row.id, purged.removed)
+        return _purged(row.id, purged.removed, scrub(call.app, row.id, reach), purged.sharing[:_SHARING_SHOWN])
+
+
+def _purged(id_: str, removed: int, scrubbed: Scrubbed, sharing: list[str]) -> ForgetReply:
+    return ForgetReply(
+        id=id_,
+        removed=removed,
+        purged=True,
+        on_disk=not scrubbed.complete,
+        discarded=scrubbed.discarded,
+        sharing=sharing,
+    )
 
 
 def _user_asked(
@@ -95,20 +129,29 @@ class UnforgetRequest(InProject):
 class UnforgetReply(Reply):
     restored: int
 
+    def render(self) -> str:
+        return f"Brought back {self.restored}." if self.restored else "Undone, but another forgetting hides it too."
+
 
 @operation(command="unforget", arguments=("id",))
 def unforget(call: Call, request: UnforgetRequest) -> UnforgetReply:
     """Undo a forgetting."""
     projects = visible_projects(call.app, request)
     with call.app.db.write() as connection:
-        _, row = locate(connection, projects, request.id, hidden=True)
-        own = (forgettings.c.project_id == row.project_id, forgettings.c.ref == row.id)
-        causes = set(connection.scalars(select(forgettings.c.cause).where(*own)))
-        if row.id not in causes:
-            how = f"It went with {min(causes)}; undo that." if causes else "There is nothing to undo."
-            raise NotFound(f"{row.id} was not forgotten itself. {how}")
-        restored = unhide(connection, all_projects(connection) if row.project_id == USER_WIDE else projects, row.id)
-        record(connection, row.project_id, call.actor, "unforget", row.id, restored)
+        markers = select(forgettings).where(forgettings.c.project_id.in_(projects))
+        # By its marker first: a restore or retention may have taken the thing itself and left what went with it.
+        found = connection.execute(
+            markers.filter_by(cause=request.id).order_by(forgettings.c.ref != request.id)
+        ).first()
+        if found is None:
+            _, row = locate(connection, projects, request.id, hidden=True)
+            found = connection.execute(markers.filter_by(ref=row.id).order_by(forgettings.c.cause != row.id)).first()
+            if found is None or found.cause != row.id:
+                how = f"It went with {found.cause}; undo that." if found else "There is nothing to undo."
+                raise NotFound(f"{row.id} was not forgotten itself. {how}")
+        project, cause = found.project_id, found.cause
+        restored = unhide(connection, all_projects(connection) if project == USER_WIDE else projects, cause)
+        record(connection, project, call.actor, "unforget", cause, restored)
     return UnforgetReply(restored=restored)
 
 
@@ -134,7 +177,10 @@ def forgotten(call: Call, request: InProject) -> ForgottenReply:
     chosen = select(forgettings).where(forgettings.c.project_id.in_(projects), forgettings.c.ref == forgettings.c.cause)
     with call.app.db.read() as connection:
         for marker in connection.execute(chosen.order_by(forgettings.c.time.desc()).limit(limits.HITS)).all():
-            kind, row = locate(connection, [marker.project_id], marker.ref, hidden=True)
+            try:
+                kind, row = locate(connection, [marker.project_id], marker.ref, hidden=True)
+            except NotFound:
+                continue  # It is newer than the snapshot that was restored.
             time = clock.to_datetime(marker.time, zone_of(request.zone))
             text = one_line(kind.words(connection, row) or "")[:200]
             listed.append(Forgotten(id=row.id, kind=kind.name, time=time, text=text))
@@ -156,5 +202,4 @@ def purge_project_(call: Call, request: PurgeProjectRequest) -> ForgetReply:
         if not (removed := purge_project(connection, project)):
             raise NotFound(f"{request.project} holds nothing to purge.")
         record(connection, project, call.actor, "purge project", count=removed)
-    scrub(call.app)
-    return ForgetReply(id=project, removed=removed + 1, purged=True)
+    return _purged(project, removed + 1, scrub(call.app), [])

@@ -1,4 +1,4 @@
-"""The part of a purge that no transaction covers, and retention."""
+"""Finishing purges, retention and the daily snapshot."""
 
 from sqlalchemy import select
 
@@ -6,27 +6,18 @@ from remora import clock
 from remora.app import App
 from remora.archive.tables import sessions
 from remora.jobs.queue import job
-from remora.jobs.tables import jobs
 from remora.projects.things import KINDS, Ref
 from remora.safekeeping.purging import remove
+from remora.safekeeping.scrubbing import compact, scrub
+from remora.safekeeping.snapshotting import snapshot_if_changed
 from remora.search.searcher import Searcher
 from remora.store.audit import record
+from remora.store.snapshots import snapshots_in
 
+__all__ = ["scrub"]
 
-def scrub(app: App) -> None:
-    """Clear purged text out of the files. A purge calls this itself; its job is there in case of a crash."""
-    with app.db.read() as connection:
-        due = connection.execute(select(jobs).where(jobs.c.kind == "scrub")).all()
-    if not due:
-        return
-    for each in due:
-        app.part(Searcher).drop(each.key)
-    app.db.scrub()
-    with app.db.write() as connection:
-        for each in due:
-            connection.execute(
-                jobs.delete().where(jobs.c.kind == "scrub", jobs.c.key == each.key, jobs.c.requests == each.requests)
-            )
+_HOUR_SECONDS = clock.HOUR / clock.SECOND
+_READER_SECONDS = 10
 
 
 @job("scrub")
@@ -34,14 +25,32 @@ def scrub_job(app: App, _: str) -> None:
     scrub(app)
 
 
+@job("compact")
+def compact_job(app: App, _: str) -> float | None:
+    return None if compact(app) else _READER_SECONDS
+
+
+@job("reindex")
+def reindex(app: App, project: str) -> None:
+    """Drops the index again, since a crash may have come before that was done."""
+    app.part(Searcher).drop(project)
+    app.part(Searcher).catch_up(project)
+
+
 @job("retention", at_start=True)
 def retention(app: App, _: str) -> float:
     """Old conversations go; the facts that were taken from them stay."""
     if days := app.settings.retention_days:
+        idle = select(sessions).where(sessions.c.updated_at < clock.now() - days * clock.DAY)
         with app.db.write() as connection:
-            for row in connection.execute(
-                select(sessions).where(sessions.c.updated_at < clock.now() - days * clock.DAY)
-            ).all():
+            for row in connection.execute(idle).all():
                 remove(connection, [Ref(row.project_id, row.id), *KINDS["session"].parts(connection, row)])
                 record(connection, row.project_id, "service", "retention", row.id)
-    return 6 * clock.HOUR / clock.SECOND
+    return 6 * _HOUR_SECONDS
+
+
+@job("daily snapshot", at_start=True)
+def daily_snapshot(app: App, _: str) -> float:
+    if not any(0 <= clock.now() - each.time < clock.DAY for each in snapshots_in(app.home.snapshots)):
+        snapshot_if_changed(app, "daily")
+    return _HOUR_SECONDS

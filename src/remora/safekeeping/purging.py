@@ -1,73 +1,166 @@
 """Purging, which removes text for good and leaves a marker against its return."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Table, select, true
 
-from remora.archive.messages import add_messages
+from remora.archive.messages import add_messages, read_messages
 from remora.archive.tables import messages, sessions
+from remora.facts.tables import facts
 from remora.jobs.queue import enqueue
 from remora.projects.exclusions import WHOLE_PROJECT, exclude
-from remora.projects.tables import evidence, exclusions, forgettings
+from remora.projects.tables import evidence, forgettings
 from remora.projects.things import KINDS, Ref
-from remora.safekeeping.reach import Reach, by_project, with_derived
-from remora.search.overlap import words_of
+from remora.safekeeping.hiding import hide, unhide
+from remora.safekeeping.layout import content_tables, free_text, map_text, within
+from remora.safekeeping.mentions import Mention, by_project
+from remora.safekeeping.reach import Reach, with_derived
+from remora.safekeeping.statements import Statement, gives_away, without, worth_keeping
+from remora.safekeeping.tables import hidden_titles
+from remora.safekeeping.texts import read_texts, write_texts
 from remora.search.passages import erase
-from remora.search.tables import passages
+from remora.store.audit import record
 from remora.store.database import batches
 from remora.store.ids import derived_id
-from remora.store.schema import metadata
 
-# With fewer words than this left, a message was only the purged statement and its lead-in.
-_WORTH_KEEPING = 8
+# The first of these that a table has says since when a row is there.
+_BIRTH = ("recorded_at", "created_at", "time", "updated_at")
 
 
-def purge(connection: Connection, reach: Reach) -> None:
-    for ref, message in reach.mentions.items():
-        rest, cuts = reach.wording.subn("[purged]", message.text) if reach.wording else ("", 0)
-        if cuts and len(words_of(rest)) >= _WORTH_KEEPING:
-            # Under a new id, since the marker on the old one must go on meaning "gone".
-            kept = replace(message, id=derived_id("m", message.id), text=rest)
-            causes = select(forgettings.c.cause).where(
-                forgettings.c.project_id == ref.project, forgettings.c.ref == ref.id
+@dataclass
+class Purged:
+    removed: int
+    """Things that are gone, or that had words cut out."""
+    sharing: list[str]
+    """Things that stay, and have a rare name or number of the purged text."""
+
+
+def purge(connection: Connection, cause: str, reach: Reach) -> Purged:
+    mentions, scopes = reach.mentions(connection, thorough=True), reach.scopes(connection)
+    cut = {ref: mention for ref, mention in mentions.items() if mention.spans}
+    gone = reach.things | {ref for ref, mention in cut.items() if not worth_keeping(mention.rest)}
+    unhide(connection, list({*scopes, *by_project(reach.things)}), cause)
+    for ref in cut.keys() - gone:
+        if cut[ref].kind == "message":
+            _keep_rest(connection, ref, cut[ref])
+            gone.add(ref)
+        else:
+            _replace_text(connection, ref, _cleared(reach.statements, cut[ref].text))
+    remove(connection, gone)
+    edited = {ref for project in scopes for ref in _cut_from_rows(connection, project, reach.statements)}
+    for ref in edited | (cut.keys() - gone):
+        record(connection, ref.project, "service", "cut purged words", ref.id)
+        enqueue(connection, "scrub", ref.project)
+    return Purged(len(gone | edited | cut.keys()), sorted(ref.id for ref in mentions.keys() - cut.keys()))
+
+
+def _keep_rest(connection: Connection, ref: Ref, mention: Mention) -> None:
+    """Under a new id, since the marker on the old one must go on meaning "gone"."""
+    project, new = ref.project, derived_id("m", ref.id)
+    (message,) = read_messages(connection, project, messages.c.id == ref.id, hidden=True)
+    add_messages(connection, project, [replace(message, id=new, text=mention.rest)])
+    for table in content_tables():
+        for name in {"ref", "turn"} & set(table.c.keys()):
+            connection.execute(
+                table.update().where(within(table, project), table.c[name] == ref.id).values({name: new})
             )
-            others = set(connection.scalars(causes)) - {thing.id for thing in reach.things}
-            add_messages(connection, ref.project, [kept], hidden_by=min(others, default=None))
-            cited = (evidence.c.project_id == ref.project, evidence.c.ref == ref.id)
-            connection.execute(evidence.update().where(*cited).values(ref=kept.id))
-    remove(connection, reach.everything)
+    for cause in connection.scalars(select(forgettings.c.cause).filter_by(project_id=project, ref=ref.id)).all():
+        hide(connection, cause, [Ref(project, new)])
+
+
+def _replace_text(connection: Connection, ref: Ref, text: str) -> None:
+    rewritten = [each | {"text": text, "vectors": []} for each in read_texts(connection, ref.project, [ref.id])]
+    erase(connection, ref.project, [ref.id])
+    write_texts(connection, rewritten)
+
+
+def _cleared(statements: list[Statement], text: str) -> str:
+    for each in statements:
+        spans = each.verbatim(text) if each.said_by_user_too else []
+        text = without(text, [*spans, *each.giveaways(text, names_only=not spans)])
+    return text
+
+
+def _cut_from_rows(connection: Connection, project: str, statements: list[Statement]) -> Iterator[Ref]:
+    """Titles, subjects, notes, names and whatever other free text a package keeps. Yields the rows it changed."""
+
+    def repeats(label: str) -> bool:
+        return any(each.verbatim(label) or each.giveaways(label) for each in statements)
+
+    for table in content_tables() if statements else ():
+        columns, key = free_text(table), list(table.primary_key)
+        for row in connection.execute(select(table).where(within(table, project))).mappings().all() if columns else ():
+            ref = Ref(project, row.get("ref") or row.get("id") or "")
+            values = {name: map_text(row[name], partial(_cleared, statements)) for name in columns}
+            if row.get("title") and table in (sessions, hidden_titles) and repeats(row["title"]):
+                values["title"] = ""
+            if table is facts:
+                values["subject"] = None if repeats(row["subject"] or "") else row["subject"]
+                values["tags"] = [tag for tag in row["tags"] if not repeats(tag)]
+            if values := {name: value for name, value in values.items() if value != row[name]}:
+                connection.execute(table.update().where(*(each == row[each.name] for each in key)).values(values))
+                yield ref
 
 
 def purge_project(connection: Connection, project: str) -> int:
     """Its folders, names and switches stay, so that the marker is found when its archives are read again."""
-    tables = [kind.table for kind in KINDS.values()]
-    own = (select(table.c.id).where(table.c.project_id == project) for table in tables)
-    refs = with_derived(connection, [Ref(project, id_) for query in own for id_ in connection.scalars(query)])
-    remove(connection, refs)
+    refs = clear_project(connection, project)
+    for scope, ids in by_project(refs).items():
+        exclude(connection, scope, ids)
     exclude(connection, project, [WHOLE_PROJECT])
+    enqueue(connection, "scrub", project + WHOLE_PROJECT)
     return len(refs)
 
 
+def clear_project(connection: Connection, project: str, before: int | None = None) -> set[Ref]:
+    """Delete what was in the project before that time, or all of it."""
+
+    def old(table: Table) -> Any:
+        birth = next((table.c[name] for name in _BIRTH if name in table.c), None)
+        return within(table, project) & (true() if birth is None or before is None else birth < before)
+
+    own = (select(kind.table.c.id).where(old(kind.table)) for kind in KINDS.values())
+    refs = with_derived(connection, [Ref(project, id_) for query in own for id_ in connection.scalars(query).all()])
+    delete(connection, refs)
+    for table in content_tables():
+        # A row about a thing has gone with it, or stays with it.
+        if (before is None or "ref" not in table.c) and connection.execute(table.delete().where(old(table))).rowcount:
+            enqueue(connection, "scrub", project)
+    return refs
+
+
 def remove(connection: Connection, refs: Iterable[Ref]) -> None:
-    """Delete these things, and every row that points at one through a `ref` column."""
+    """Delete these things, and mark them so that they do not come back."""
+    refs = set(refs)
     for project, ids in by_project(refs).items():
         exclude(connection, project, ids)
+    delete(connection, refs)
+
+
+def delete(connection: Connection, refs: Iterable[Ref]) -> None:
+    """Delete these things, and every row that points at one through a `ref` column."""
+    for project, ids in by_project(refs).items():
         for batch in batches(ids):
-            drop_titles(connection, project, batch)
+            _drop_titles(connection, project, batch)
             for table in (kind.table for kind in KINDS.values()):
-                connection.execute(table.delete().where(table.c.project_id == project, table.c.id.in_(batch)))
-            for table in metadata.tables.values():
-                if {"project_id", "ref"} <= set(table.c.keys()) and table not in (passages, exclusions):
-                    connection.execute(table.delete().where(table.c.project_id == project, table.c.ref.in_(batch)))
-            connection.execute(evidence.delete().where(evidence.c.project_id == project, evidence.c.citer.in_(batch)))
+                if connection.execute(table.delete().where(within(table, project), table.c.id.in_(batch))).rowcount:
+                    enqueue(connection, "scrub", project)
+            for table in (*content_tables(), forgettings):
+                if "ref" in table.c:
+                    connection.execute(table.delete().where(within(table, project), table.c.ref.in_(batch)))
+            connection.execute(evidence.delete().where(within(evidence, project), evidence.c.citer.in_(batch)))
         erase(connection, project, ids)
-        enqueue(connection, "scrub", project)
 
 
-def drop_titles(connection: Connection, project: str, message_ids: list[str]) -> None:
-    """A title is made from what was said, often word for word."""
-    said_in = select(messages.c.session).where(messages.c.project_id == project, messages.c.id.in_(message_ids))
-    connection.execute(
-        sessions.update().where(sessions.c.project_id == project, sessions.c.id.in_(said_in)).values(title="")
-    )
+def _drop_titles(connection: Connection, project: str, ids: list[str]) -> None:
+    """For good, and also one that has not come yet: a title is made from what was said."""
+    going = (messages.c.id.in_(ids), messages.c.session.not_in(ids))
+    for message in read_messages(connection, project, *going, hidden=True):
+        for table, key in ((sessions, sessions.c.id), (hidden_titles, hidden_titles.c.ref)):
+            own = (within(table, project), key == message.session)
+            title = connection.scalar(select(table.c.title).where(*own))
+            if title is None or gives_away(title, message.text):
+                connection.execute(table.update().where(*own).values(title=""))

@@ -1,61 +1,74 @@
 """What goes with a thing when it is forgotten or purged."""
 
-import re
-from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, or_, select
+from sqlalchemy import Connection, Row, select
 
-from remora.archive.messages import Message, read_messages
-from remora.archive.tables import messages
+from remora.archive.tables import messages, sessions, showings
 from remora.facts.stale import SAME_TURN_SHARE
+from remora.facts.tables import facts
 from remora.projects.finding import USER_WIDE, all_projects
 from remora.projects.things import KINDS, Kind, Ref, citers_of, evidence_of
+from remora.safekeeping.mentions import Mention, by_project, find_mentions, first_passages
+from remora.safekeeping.statements import Statement
+from remora.screening.trivia import is_trivial
 from remora.search.overlap import share_within, words_of
-from remora.search.tables import passages
+from remora.search.passages import texts_of
 from remora.store.database import batches
 
-# Shorter texts turn up in other messages by chance, and longer ones are not repeated word for word.
-_DISTINCTIVE_BYTES = range(10, 30_000)
+# A fact that an agent stored in the same conversation, with this much of its words from the message, came from it.
+_TAKEN_FROM = 0.6
 
 
 @dataclass
 class Reach:
+    project: str
     things: set[Ref]
     """The thing, its parts, and everything derived from them."""
-    mentions: dict[Ref, Message] = field(default_factory=dict)
-    """Other messages that say the same."""
-    wording: re.Pattern[str] | None = None
+    statements: list[Statement]
 
-    @property
-    def everything(self) -> set[Ref]:
-        return self.things | self.mentions.keys()
+    def scopes(self, connection: Connection) -> list[str]:
+        return all_projects(connection) if self.project == USER_WIDE else [self.project]
+
+    def mentions(self, connection: Connection, *, thorough: bool) -> dict[Ref, Mention]:
+        going = {thing.id for thing in self.things}
+        return find_mentions(connection, self.scopes(connection), self.statements, going, thorough)
 
 
-def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, users_words: bool = True) -> Reach:
-    """Without `users_words`, no other message of the user's is touched."""
+def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, purging: bool = False) -> Reach:
+    itself = Ref(row.project_id, row.id)
+    own = with_parts(connection, kind, row)
+    things = with_derived(connection, own)
+    if kind.table is sessions:
+        return Reach(row.project_id, things, _statements(connection, _heard_elsewhere(connection, things)))
+    words = kind.words(connection, row)
+    statements = _statements(connection, things - own)
+    found = _statements(connection, [itself]) or ([Statement(words, 0)] if words else [])
+    if found and not is_trivial(words or found[0].text):
+        statement = replace(found[0], text=words or found[0].text)
+        if words:
+            statement.sources |= {ref.id for thing in own for ref in evidence_of(connection, thing)}
+        # Forgetting one message is no reason to lose the other times that the user said the same.
+        statement.said_by_user_too = purging or kind.table is not messages
+        statements.insert(0, statement)
+    return Reach(row.project_id, things, statements)
+
+
+def with_parts(connection: Connection, kind: Kind, row: Row[Any]) -> set[Ref]:
     own = {Ref(row.project_id, row.id), *kind.parts(connection, row)}
-    reach = Reach(with_derived(connection, own))
-    if not (words := kind.words(connection, row)):
-        return reach
-    core = words.strip().rstrip(".。!！")
-    if len(core.encode()) in _DISTINCTIVE_BYTES:
-        reach.wording = re.compile(r"(?<![a-z0-9])" + r"\s+".join(map(re.escape, core.split())) + r"(?![a-z0-9])", re.I)
-        for project in all_projects(connection) if row.project_id == USER_WIDE else [row.project_id]:
-            candidates = _messages(connection, project, _holding_an_end(connection, project, core))
-            reach.mentions |= {Ref(project, each.id): each for each in candidates if reach.wording.search(each.text)}
-    for source in {ref for thing in own for ref in evidence_of(connection, thing)}:
-        reach.mentions |= _turn_behind(connection, source, words)
-    # Forgetting one message is no reason to lose the times that the user said the same.
-    spared = not users_words or kind.table is messages
-    reach.mentions = {
-        ref: message
-        for ref, message in reach.mentions.items()
-        if ref not in reach.things and not (spared and message.role == "user")
-    }
-    return reach
+    if kind.table is sessions:
+        own |= _facts_stored_in(connection, row.project_id, row.id).keys()
+    elif kind.table is messages:
+        # A fork of a conversation may have copied the message.
+        copies = select(messages.c.id).filter_by(project_id=row.project_id, key=row.key, time=row.time)
+        texts = texts_of(connection, row.project_id, connection.scalars(copies).all())
+        own |= {Ref(row.project_id, id_) for id_, text in texts.items() if text == texts[row.id]}
+        said = words_of(texts[row.id])
+        stored = _facts_stored_in(connection, row.project_id, row.session, facts.c.source == "tool")
+        own |= {ref for ref, text in stored.items() if share_within(words_of(text), said) >= _TAKEN_FROM}
+    return own
 
 
 def with_derived(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
@@ -73,33 +86,28 @@ def with_derived(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
     return reached
 
 
-def by_project(refs: Iterable[Ref]) -> dict[str, list[str]]:
-    grouped = defaultdict(list)
-    for ref in refs:
-        grouped[ref.project].append(ref.id)
-    return grouped
+def _facts_stored_in(connection: Connection, project: str, session: str, *where: Any) -> dict[Ref, str]:
+    query = select(facts.c.id, facts.c.text).where(facts.c.project_id == project, facts.c.session == session, *where)
+    return {Ref(project, id_): text for id_, text in connection.execute(query)}
 
 
-def _holding_an_end(connection: Connection, project: str, text: str) -> set[str]:
-    """The text may lie across two passages, so look for its two ends."""
-    words = text.split()
-    ends = {max(half or words, key=len)[cut] for half, cut in ((words[:3], slice(8)), (words[-3:], slice(-8, None)))}
-    holds = or_(*(passages.c.text.icontains(end, autoescape=True) for end in ends))
-    return set(connection.scalars(select(passages.c.ref).where(passages.c.project_id == project, holds)))
+def _heard_elsewhere(connection: Connection, things: set[Ref]) -> set[Ref]:
+    """Of a whole session, only its facts and what recall showed can have reached other conversations."""
+    heard = set()
+    for project, ids in by_project(things).items():
+        shown = select(showings.c.ref).where(showings.c.project_id == project)
+        stated = select(facts.c.id).where(facts.c.project_id == project)
+        heard |= {Ref(project, id_) for id_ in set(ids).intersection(connection.scalars(shown.union(stated)))}
+    return heard
 
 
-def _messages(connection: Connection, project: str, ids: Iterable[str]) -> Iterable[Message]:
-    for batch in batches(ids, 1000):
-        yield from read_messages(connection, project, messages.c.id.in_(batch), hidden=True)
-
-
-def _turn_behind(connection: Connection, source: Ref, words: str) -> dict[Ref, Message]:
-    """The message that a statement was taken from, and the answers to it that say the statement back."""
-    found = {}
-    for said in _messages(connection, source.project, [source.id]):
-        found[source] = said
-        answers = (messages.c.session == said.session, messages.c.turn == said.id, messages.c.role != "user")
-        for answer in read_messages(connection, source.project, *answers, hidden=True):
-            if share_within(words_of(words), words_of(answer.text)) >= SAME_TURN_SHARE:
-                found[Ref(source.project, answer.id)] = answer
-    return found
+def _statements(connection: Connection, refs: Iterable[Ref]) -> list[Statement]:
+    statements = []
+    for project, ids in by_project(refs).items():
+        texts = texts_of(connection, project, ids)
+        for row in first_passages(connection, project, ids):
+            if row.kind == "message":
+                statements.append(Statement(texts[row.ref], row.time, {row.ref}))
+            else:
+                statements.append(Statement(texts[row.ref], row.known_from or row.time, turn_share=SAME_TURN_SHARE))
+    return statements

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from remora.client import Client
+from remora.errors import Invalid, RemoraError
 from remora.home import Home
 from remora.interfaces.catalog import read_catalog
 from remora.interfaces.cli.progress import showing_progress
@@ -15,6 +16,10 @@ from remora.interfaces.cli.progress import showing_progress
 _TYPES = {"integer": int, "number": float}
 # Set by hosts. They work here too, but would crowd the help.
 _UNLISTED = ("agent", "zone")
+# As the last argument, these take the rest of the words without quotes.
+_PHRASES = ("query", "text", "keywords")
+# These are needed most when the service cannot open the database.
+_RESCUES = ("list_snapshots", "restore_snapshot")
 
 
 def run_operation(words: list[str], local: Mapping[str, str]) -> int:
@@ -26,11 +31,50 @@ def run_operation(words: list[str], local: Mapping[str, str]) -> int:
     operation = commands[" ".join(words[:length])]
     fields = vars(parser_for(operation).parse_args(words[length:]))
     as_json = fields.pop("json", False)
-    client = Client(home)
-    with showing_progress(client):
-        text, data = client.rendered(operation["name"], **fields)
+    for name, field in operation["schema"]["properties"].items():
+        if field.get("format") == "password":
+            fields[name] = _ask_secret(field)
+        elif _is_phrase(operation, name):
+            fields[name] = " ".join(fields[name]) if fields.get(name) else None
+    text, data = _call(home, operation["name"], fields)
     print(json.dumps(data, ensure_ascii=False, indent=2) if as_json else _printable(text))
     return 0 if data.get("ok", True) else 1
+
+
+def _call(home: Home, name: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    client = Client(home)
+    try:
+        with showing_progress(client):
+            return client.rendered(name, **fields)
+    except RemoraError as error:
+        if name not in _RESCUES or error.status < 500:
+            raise
+        from remora.interfaces.cli.rescue import without_service
+
+        reply = without_service(home, name, fields, error)
+        return reply.render(), reply.model_dump(mode="json")
+
+
+def _ask_secret(field: Mapping[str, Any]) -> str:
+    """Never an option, which other programs and the shell's history would see."""
+    if not sys.stdin.isatty():
+        if not (line := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")):
+            raise Invalid("Type the passphrase at a terminal, or give it as a line on standard input.")
+        return line
+    from getpass import getpass
+
+    try:
+        secret = getpass(f"{field['description']}: ")
+        if field.get("confirm") and getpass("Once more: ") != secret:
+            raise Invalid("The two differ, so nothing was changed.")
+    except EOFError:
+        raise Invalid("No passphrase was given.") from None
+    return secret
+
+
+def _is_phrase(operation: Mapping[str, Any], name: str) -> bool:
+    is_text = operation["schema"]["properties"][name].get("type") == "string"
+    return name in _PHRASES and name in operation["arguments"][-1:] and is_text
 
 
 def parser_for(operation: Mapping[str, Any]) -> ArgumentParser:
@@ -40,13 +84,15 @@ def parser_for(operation: Mapping[str, Any]) -> ArgumentParser:
     fields, required = operation["schema"]["properties"], operation["schema"]["required"]
     for name in operation["arguments"]:
         options = _options(fields[name])
-        many = options.pop("action", None) == "append"
+        many = options.pop("action", None) == "append" or _is_phrase(operation, name)
         if name in required:
             parser.add_argument(name, **options, nargs="+" if many else None)
         else:
             parser.add_argument(name, **options, nargs="*" if many else "?", default=None)
     # What is particular to the command comes before what every command has.
-    optional = [name for name in fields if name not in operation["arguments"]]
+    optional = [
+        name for name in fields if name not in operation["arguments"] and fields[name].get("format") != "password"
+    ]
     for name in sorted(optional, key=lambda name: name in ("workspace", "project", "session")):
         options = _options(fields[name])
         if name == "workspace":

@@ -1,0 +1,63 @@
+"""The memory as a document to read. Remembered text never becomes markup, and what is forgotten is left out."""
+
+import re
+from collections.abc import Iterator
+from datetime import tzinfo
+
+from sqlalchemy import Connection, select
+
+from remora import clock
+from remora.archive.messages import read_messages
+from remora.archive.tables import messages, sessions
+from remora.facts.fact import select_facts
+from remora.facts.tables import facts
+from remora.projects.finding import all_projects
+from remora.projects.tables import projects
+from remora.projects.things import KINDS
+from remora.screening.blocks import one_line
+
+_MARKUP = re.compile(r"[\\`*_\[\]<>&~#|$]")
+
+
+def markdown_blocks(connection: Connection, project: str | None, zone: tzinfo) -> Iterator[str]:
+    names = {row.id: row.name for row in connection.execute(select(projects))}
+    for each in [project] if project else all_projects(connection):
+        yield f"# {_inline(names.get(each, 'User-wide'))}"
+        yield from _section("Facts", _facts(connection, each, zone))
+        for kind in KINDS.values():
+            if kind.table not in (facts, sessions, messages):
+                rows = connection.execute(select(kind.table).filter_by(project_id=each, hidden=False)).all()
+                words = ((row.id, kind.words(connection, row) or row._mapping.get("name")) for row in rows)
+                lines = (f"- {_inline(id_)}: {_inline(text)}" for id_, text in words if text)
+                yield from _section(f"{kind.name.capitalize()}s", lines)
+        yield from _section("Conversations", _conversations(connection, each, zone))
+
+
+def _section(title: str, blocks: Iterator[str]) -> Iterator[str]:
+    if first := next(blocks, None):
+        yield from (f"## {title}", first)
+        yield from blocks
+
+
+def _facts(connection: Connection, project: str, zone: tzinfo) -> Iterator[str]:
+    for fact in select_facts(connection, project):
+        until = "" if fact.valid_to is None else f" to {_when(fact.valid_to, zone)}"
+        yield f"- {fact.id}, {fact.status(clock.now())}, {_when(fact.time, zone)}{until}: {_inline(fact.text)}"
+
+
+def _conversations(connection: Connection, project: str, zone: tzinfo) -> Iterator[str]:
+    query = select(sessions).filter_by(project_id=project, hidden=False).order_by(sessions.c.started_at)
+    for session in connection.execute(query).all():
+        yield f"### {_inline(session.title or session.id)}"
+        for each in read_messages(connection, project, messages.c.session == session.id):
+            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", each.text))])
+            heading = f"{each.id}, {_when(each.time, zone)}, {_inline(each.speaker or each.role)}:"
+            yield f"{heading}\n{fence}text\n{each.text}\n{fence}"
+
+
+def _when(time: int, zone: tzinfo) -> str:
+    return f"{clock.to_datetime(time, zone):%Y-%m-%d %H:%M}"
+
+
+def _inline(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", one_line(text))

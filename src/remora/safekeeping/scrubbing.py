@@ -1,0 +1,115 @@
+"""The part of a purge that no transaction covers: snapshots, indexes, logs and the database's own files."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from remora.app import App
+from remora.jobs.queue import enqueue
+from remora.jobs.tables import jobs
+from remora.projects.exclusions import WHOLE_PROJECT, excluded
+from remora.projects.finding import all_projects
+from remora.projects.things import Ref
+from remora.safekeeping.markers import carry_markers, obey_markers, pairs_between
+from remora.safekeeping.purging import clear_project, purge
+from remora.safekeeping.reach import Reach
+from remora.safekeeping.snapshotting import handling_snapshots
+from remora.safekeeping.spare_markers import save_markers
+from remora.search.searcher import Searcher
+from remora.store.migrate import NewerFormat
+from remora.store.scratch import scratch
+from remora.store.snapshots import Snapshot, remove_drafts, save_snapshot, snapshots_in
+
+SET_ASIDE = "set-aside"
+PATIENCE_SECONDS = 5.0
+
+
+@dataclass
+class Scrubbed:
+    complete: bool = True
+    """False while a reader keeps the old rows in the database's log. A job then goes on trying."""
+    discarded: list[str] = field(default_factory=list)
+    """Copies that could not be read, and so could not be cleared of the text."""
+
+
+def scrub(app: App, cause: str = "", reach: Reach | None = None) -> Scrubbed:
+    """Clear purged text out of the files. A purge calls this itself; its job is there in case of a crash."""
+    with handling_snapshots:
+        if not (due := _due(app, "scrub")) and reach is None:
+            return Scrubbed(compact(app))
+        save_markers(app.db)
+        projects = {each.key.removesuffix(WHOLE_PROJECT) for each in due}
+        for project in projects:
+            app.part(Searcher).drop(project)
+        whole = [each.key.removesuffix(WHOLE_PROJECT) for each in due if each.key.endswith(WHOLE_PROJECT)]
+        snapshots = snapshots_in(app.home.snapshots)
+        discarded = [each.id for each in snapshots if not _scrub_snapshot(app, each, whole, cause, reach)]
+        remove_drafts(app.home.snapshots)
+        for folder in sorted((app.home.root / SET_ASIDE).glob("*")):
+            shutil.rmtree(folder)
+            discarded.append(str(folder))
+        # An error's message can quote whatever was being worked on.
+        for file in app.home.log.parent.glob("*"):
+            file.write_bytes(b"")
+        with app.db.write() as connection:
+            connection.execute(jobs.update().values(error=None))
+            _finish(connection, due)
+            enqueue(connection, "compact")
+            for project in projects:
+                enqueue(connection, "reindex", project)
+        return Scrubbed(compact(app), discarded)
+
+
+def compact(app: App) -> bool:
+    with handling_snapshots:
+        if due := _due(app, "compact"):
+            if not app.db.scrub(PATIENCE_SECONDS):
+                return False
+            with app.db.write() as connection:
+                _finish(connection, due)
+    return True
+
+
+def _scrub_snapshot(app: App, snapshot: Snapshot, whole: list[str], cause: str, reach: Reach | None) -> bool:
+    """Whether it could be kept. It is written again only if it held something."""
+    if not snapshot.file.exists():
+        return True
+    try:
+        if snapshot.intact():
+            with scratch(snapshot.file) as copy:
+                copy.execute(jobs.delete())
+                with app.db.read() as live:
+                    _purge_copy(live, copy, whole, cause, reach)
+                if copy.execute(select(jobs).filter_by(kind="scrub")).first():
+                    copy.execute(jobs.delete())
+                    save_snapshot(copy, app.home.snapshots, snapshot.id)
+            return True
+    except NewerFormat:
+        pass
+    snapshot.file.unlink()
+    return False
+
+
+def _purge_copy(live: Connection, copy: Connection, whole: list[str], cause: str, reach: Reach | None) -> None:
+    for own, other in pairs_between(live, copy):
+        if own in whole:
+            clear_project(copy, other, excluded(live, own, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0))
+        # The snapshot may be older than the thing, and still hold a message that said it.
+        if reach and own == reach.project and reach.statements:
+            things = {Ref(other if each.project == own else each.project, each.id) for each in reach.things}
+            purge(copy, cause, replace(reach, project=other, things=things))
+    carry_markers(live, copy)
+    obey_markers(copy, *all_projects(copy))
+
+
+def _due(app: App, kind: str) -> Sequence[Row[Any]]:
+    with app.db.read() as connection:
+        return connection.execute(select(jobs).filter_by(kind=kind)).all()
+
+
+def _finish(connection: Connection, done: Sequence[Row[Any]]) -> None:
+    for each in done:
+        connection.execute(jobs.delete().filter_by(kind=each.kind, key=each.key, requests=each.requests))
