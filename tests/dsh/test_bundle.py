@@ -88,6 +88,8 @@ def test_recall_and_the_brief_are_fetched_once_a_turn_with_the_conversations_ide
     first, second = stub.sent("recall", chat)
     identity = {"workspace": str(chat.workspace), "session": chat.id, "agent": "dsh", "zone": "Asia/Shanghai"}
     assert stub.sent("brief", chat) == [identity, identity]
+    asked = [name for name, body in stub.calls if body.get("session") == chat.id and name != "probe"]
+    assert asked == ["brief", "recall"] * 2
     assert 0 < first.pop("deadline_ms") < 1500
     assert first == {**identity, "query": "first"}
     assert (second["query"], second["previous"]) == ("second", "first")

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -43,6 +44,15 @@ def test_a_killed_service_is_started_again_without_the_hosts_key(machine, worksp
         assert API_KEY not in eventually(machine.service).environ().values()
         eventually(lambda: machine.found(workspace, "pgbouncer") == [FACT])
         assert FACT in dsh.chat(workspace).say(QUESTION).prompt
+
+
+def test_the_service_starts_with_dsh_stays_while_it_is_open_and_then_leaves(machine):
+    machine.remora("stop")
+    with RunningDsh(machine, env={"REMORA_IDLE_MINUTES": "0.04"}):
+        service = eventually(machine.service)
+        time.sleep(7)
+        assert machine.service() == service
+    eventually(lambda: not machine.service())
 
 
 def test_turns_complete_while_the_service_hangs_with_one_warning(machine, workspace):
@@ -89,7 +99,7 @@ def test_turns_taken_while_the_service_was_down_arrive_later_unless_memory_was_o
 
 
 def test_a_session_resumes_also_after_uninstalling(machine, workspace):
-    machine.call("store", workspace=workspace, text=FACT)
+    machine.call("ingest", workspace=workspace, session="old", messages=[{"key": "1", "role": "user", "text": FACT}])
     with RunningDsh(machine) as dsh:
         chat = dsh.chat(workspace)
         assert chat.say(QUESTION, {"call": ("remora_search", {"query": "port"})}).recalled

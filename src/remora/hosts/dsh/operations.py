@@ -32,7 +32,7 @@ class DshEvents(FromDsh):
 
 
 class DshGreeted(Reply):
-    pass
+    heartbeat_ms: int = Field(description="How often to ping the service to keep it from leaving.")
 
 
 class DshCaptured(Reply):
@@ -44,7 +44,7 @@ def dsh_hello(call: Call, request: DshHello) -> DshGreeted:
     """Note that a DSH profile has loaded the bundle, and follow that DSH's archives from then on."""
     watch(call.app, Dsh.name, Dsh(Path(request.dsh_home)).history(), since=clock.to_millis(request.started_at))
     note_sighting(call.app, Dsh.name, request.profile, request.version)
-    return DshGreeted()
+    return DshGreeted(heartbeat_ms=int(min(call.app.settings.idle_minutes / 4, 1) * 60 * clock.SECOND))
 
 
 @operation(hosts=True)

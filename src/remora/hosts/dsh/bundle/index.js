@@ -12,7 +12,7 @@ import { warn } from './wording.js'
 export const name = 'dsh-remora'
 export const inject = ['tools', 'systemPrompt']
 
-const FIRST_START_MS = 3000
+const START_MS = 3000
 const SHUTDOWN_MS = 1000
 
 export async function apply(ctx, config) {
@@ -50,9 +50,9 @@ export async function apply(ctx, config) {
   injectMemory(ctx, memory)
   ctx.inject(['commands'], child => registerCommand(child, memory))
 
-  const greeted = outbox.flush()
-  if (service.catalog) return registerTools(ctx, memory)
-  // Remora has never run in this home, and lists its tools when it first does.
-  service.onCatalog = () => registerTools(ctx, memory)
-  await within(FIRST_START_MS, greeted)
+  // Without a catalog Remora has never run in this home, and lists its tools when it first does.
+  if (service.catalog) registerTools(ctx, memory)
+  else service.onCatalog = () => registerTools(ctx, memory)
+  // In `dsh headless` the only message comes at once, and would miss a service that is still starting.
+  await within(START_MS, outbox.flush())
 }

@@ -50,6 +50,8 @@ async function prepare({ service, outbox, conversations }, { agent, turn, signal
   if (!conversation.workspace || !(query || newTurn)) return ''
   conversation.briefedTurn = turn
 
+  // The user may have changed the deadline.
+  service.readCatalog()
   const allowed = Math.min(service.catalog?.recall_deadline_ms ?? DEFAULT_DEADLINE_MS, LONGEST_DEADLINE_MS)
   const deadline = Date.now() + allowed
   // Not AbortSignal.timeout: inside AbortSignal.any, some versions of Node collect it before it fires.
@@ -65,12 +67,13 @@ async function prepare({ service, outbox, conversations }, { agent, turn, signal
   // Recall depends on the service knowing of a compaction, but a backlog must not use up the whole deadline.
   await within(allowed / 2, outbox.flush(), signal)
   const remaining = () => Math.max(deadline - Date.now() - REPLY_MS, 1)
-  const outcomes = await Promise.allSettled([
-    query && ask('recall', () => ({ query, previous: conversation.previous, deadline_ms: remaining() })),
-    newTurn && ask('brief').then(text => (conversation.brief = text)),
-  ])
-  const failure = outcomes.find(outcome => outcome.status === 'rejected')
+  let failure
+  const note = error => void (failure ??= error)
+  // The brief goes first, so that recall does not repeat it.
+  if (newTurn) conversation.brief = (await ask('brief').catch(note)) ?? conversation.brief
+  const fields = () => ({ query, previous: conversation.previous, deadline_ms: remaining() })
+  const recalled = query && (await ask('recall', fields).catch(note))
   if (!failure) service.reportRecovery()
-  else if (!stopped.aborted) service.reportOutage(failure.reason)
-  return outcomes[0].value
+  else if (!stopped.aborted) service.reportOutage(failure)
+  return recalled
 }

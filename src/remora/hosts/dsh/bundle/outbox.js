@@ -57,7 +57,7 @@ export class Outbox {
   async #drain() {
     clearTimeout(this.#retry)
     try {
-      if (!this.#greeted) await this.#send('dsh_hello', this.hello)
+      if (!this.#greeted) this.service.keepAwake((await this.#send('dsh_hello', this.hello))?.heartbeat_ms)
       this.#greeted = true
       while (this.#queue.length) {
         const batch = this.#nextBatch()
@@ -88,7 +88,7 @@ export class Outbox {
 
   async #send(operation, body) {
     try {
-      await this.service.call(operation, body, AbortSignal.timeout(TIMEOUT_MS))
+      return await this.service.call(operation, body, AbortSignal.timeout(TIMEOUT_MS))
     } catch (error) {
       if (!(error instanceof Refusal && error.final)) throw error
       // Sending it again would only hold up what follows.

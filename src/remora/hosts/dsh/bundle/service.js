@@ -60,7 +60,7 @@ class NotInstalled extends Error {}
 export class Service {
   onCatalog
   closed = false
-  #pid
+  #heartbeat
   #starting
   #startError
   #attempts = 0
@@ -69,7 +69,7 @@ export class Service {
 
   constructor(home) {
     this.home = home
-    this.#readCatalog()
+    this.readCatalog()
   }
 
   /** Runs an operation, starting the service if need be. A function as `body` is called at the moment of sending. */
@@ -99,11 +99,18 @@ export class Service {
     this.#warned = false
   }
 
-  close() {
-    this.closed = true
+  /** A start can outlast the recall deadline, so the service must not leave while DSH is open. Never starts it. */
+  keepAwake(everyMs) {
+    const ping = () => this.#post('service/ping', {}, AbortSignal.timeout(everyMs)).catch(() => {})
+    if (everyMs && !this.closed) this.#heartbeat = setInterval(ping, everyMs).unref()
   }
 
-  #readCatalog() {
+  close() {
+    this.closed = true
+    clearInterval(this.#heartbeat)
+  }
+
+  readCatalog() {
     const known = this.catalog
     this.catalog = readJson(join(this.home, 'catalog.json')) ?? known
     if (this.catalog && !known && !this.closed) this.onCatalog?.()
@@ -123,8 +130,7 @@ export class Service {
     const reply = JSON.parse(await text(response))
     if (response.statusCode >= 400) throw new Refusal(response.statusCode, reply.error?.message)
     this.#attempts = 0
-    if (address.pid !== this.#pid) this.#readCatalog()
-    this.#pid = address.pid
+    if (!this.catalog) this.readCatalog()
     return reply
   }
 
@@ -133,7 +139,7 @@ export class Service {
     // A DSH that outlives `remora uninstall` must not bring the service back.
     if (this.closed || !existsSync(fileURLToPath(import.meta.url))) return Promise.reject(new NotInstalled('uninstalled'))
     if (Date.now() < this.#nextStart) return Promise.reject(this.#startError ?? new Error('the service keeps stopping'))
-    this.#readCatalog()
+    this.readCatalog()
     this.#starting = launch(this.catalog?.command ?? ['remora'], this.home)
       .then(() => (this.#startError = undefined), error => Promise.reject((this.#startError = error)))
       .finally(() => {
