@@ -28,4 +28,5 @@ def open_conflicts(connection: Connection, project: str) -> list[Sequence[Fact]]
 def _clash(one: Fact, other: Fact) -> bool:
     settled = one.settled_at is not None and one.settled_at == other.settled_at
     apart = one.session_only and other.session_only and one.session != other.session
+    apart |= not (one.seen_by(other.observer) or other.seen_by(one.observer))
     return one.fingerprint != other.fingerprint and not settled and not apart and one.overlaps(other)

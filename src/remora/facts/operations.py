@@ -87,7 +87,7 @@ def edit_fact(call: Call, request: EditRequest) -> FactsReply:
         for each in {each.id: each for each in [*twins, fact]}.values():
             update_fact(connection, each, **values, used_at=clock.now())
             record(connection, each.project_id, call.actor, "edit", each.id)
-        return _listed([find_fact(connection, projects, fact.id)], request)
+        return listed([find_fact(connection, projects, fact.id)], request)
 
 
 class Dispute(Model):
@@ -112,7 +112,7 @@ def conflicts(call: Call, request: InProject) -> ConflictsReply:
     with call.app.db.read() as connection:
         groups = [group for project in projects for group in open_conflicts(connection, project)]
     return ConflictsReply(
-        conflicts=[Dispute(subject=group[0].subject, facts=_listed(list(group), request).facts) for group in groups]
+        conflicts=[Dispute(subject=group[0].subject, facts=listed(list(group), request).facts) for group in groups]
     )
 
 
@@ -137,9 +137,9 @@ def settle(call: Call, request: SettleRequest) -> FactsReply:
             for rival in rivals:
                 supersede(connection, rival, fact, call.actor)
         record(connection, fact.project_id, call.actor, "settle", fact.id)
-        return _listed([find_fact(connection, projects, each.id) for each in (fact, *rivals)], request)
+        return listed([find_fact(connection, projects, each.id) for each in (fact, *rivals)], request)
 
 
-def _listed(chosen: list[Fact], request: InProject) -> FactsReply:
+def listed(chosen: list[Fact], request: InProject) -> FactsReply:
     zone = zone_of(request.zone)
     return FactsReply(facts=[FactView.of(fact, zone) for fact in chosen], total=len(chosen))

@@ -47,3 +47,20 @@ facts = Table(
     Index("facts_by_end", "project_id", "valid_to"),
     Index("facts_by_successor", "project_id", "superseded_by"),
 )
+
+# What Remora changed by itself: a row for each fact that a change touched.
+fact_changes = Table(
+    "fact_changes",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("ref", String, primary_key=True),
+    Column("successor", String),
+    # superseded, merged or retired.
+    Column("why", String, nullable=False),
+    # The fact's changed columns, none of which holds text.
+    Column("before", JSON, nullable=False),
+    Column("after", JSON, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("undone_at", BigInteger),
+)

@@ -9,7 +9,9 @@ from pydantic import Field
 from remora import clock, limits
 from remora.archive.sessions import session_row
 from remora.archive.showings import note_shown, shown
+from remora.facts.fact import Fact
 from remora.facts.jobs import note_used
+from remora.facts.perspective import viewer
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import is_on
 from remora.projects.finding import USER_WIDE, writable_project
@@ -68,12 +70,8 @@ def recall(call: Call, request: RecallRequest) -> Injection:
     with app.db.read() as connection:
         found = resolve(connection, matches, clock.now(), zone_of(request.zone))
         texts = [text for scope in (project, USER_WIDE) for text in texts_of(connection, scope, present).values()]
-    # What this conversation stored itself is still in it.
-    found = [
-        each
-        for each in found
-        if not (each.fact and each.fact.session == request.session and each.fact.recorded_at >= since)
-    ]
+    observer = viewer(call, request)
+    found = [each for each in found if not each.fact or _is_news(each.fact, observer, request.session, since)]
     packed = _pack(_worth_showing(found, prompt, texts), prompt, settings.recall_chars)
     # The host has stopped waiting, so this would count as shown without having been.
     late = request.deadline_ms is not None and (time.monotonic() - began) * clock.SECOND > request.deadline_ms
@@ -84,6 +82,12 @@ def recall(call: Call, request: RecallRequest) -> Injection:
         note_shown(connection, project, request.session, ids, "recall")
     note_used(app, [each.fact for each, _ in packed if each.fact])
     return Injection(text=block("memory", PAST_REFERENCE, "\n".join(line for _, line in packed)), ids=ids)
+
+
+def _is_news(fact: Fact, observer: str | None, session: str, since: int) -> bool:
+    """What this conversation stored or said itself is still in it."""
+    arose = min(fact.time, fact.recorded_at) if fact.source == "extracted" else fact.recorded_at
+    return fact.seen_by(observer) and not (fact.session == session and arose >= since)
 
 
 def _worth_showing(found: Sequence[Found], prompt: str, present: Sequence[str]) -> Iterator[Found]:
