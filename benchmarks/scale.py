@@ -88,10 +88,12 @@ def _while_embedding(service: Service, queries: list[str], held: int) -> str:
     search = partial(service.search, PROJECT)
     idle = percentile(latencies(search, queries, GAP_SECONDS), 95)
     service.load(PROJECT, synthetic.turns(held, held + BUSY_IMPORT))
-    busy = percentile(latencies(search, queries, GAP_SECONDS), 95)
+    taken = latencies(search, queries, GAP_SECONDS)
+    busy = percentile(taken, 95)
     if not service.call("status")["pending"]:
         raise RuntimeError("The import was embedded before the searches ended. Ask for fewer --queries.")
     return (
         f"While {BUSY_IMPORT:,} more messages in the project of {held:,} are really being embedded, ten searches a "
-        f"second take {busy:.1f} ms at p95, against {idle:.1f} ms when idle ({busy / idle:.1f}×)."
+        f"second take {busy:.1f} ms at p95, against {idle:.1f} ms when idle ({busy / idle:.1f}×). "
+        f"The first of them, which also indexes what is left of the import, takes {taken[0]:,.0f} ms."
     )
