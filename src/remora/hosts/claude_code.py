@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from remora.errors import Invalid
 from remora.hosts.config_file import Config, ConfigFile
 from remora.hosts.hooked import HOOK_SECONDS, SERVER, HookedHost, words_of
 
@@ -32,6 +31,7 @@ class ClaudeCode(HookedHost):
     def command_of(self, handler: Config) -> list[str]:
         return words_of(handler)
 
-    def check_hooks_run(self, hooks: Config) -> None:
+    def why_hooks_stay_off(self, hooks: Config) -> str | None:
         if self.hooks_file.load().get("disableAllHooks"):
-            raise Invalid(f"`disableAllHooks` is set in {self.hooks_file.path}")
+            return f"`disableAllHooks` is set in {self.hooks_file.path}"
+        return None

@@ -47,10 +47,13 @@ class Codex(HookedHost):
         except ValueError:
             return []
 
-    def check_hooks_run(self, hooks: Config) -> None:
-        config = self.mcp_file.load()
+    def why_hooks_stay_off(self, hooks: Config) -> str | None:
+        try:
+            config = self.mcp_file.load()
+        except Invalid:
+            return f"Codex cannot read {self.mcp_file.path}"
         if section(config, "features", dict).get("hooks") is False:
-            raise Invalid(f"hooks are turned off under [features] in {self.mcp_file.path}")
+            return f"hooks are turned off under [features] in {self.mcp_file.path}"
         states = section(section(config, "hooks", dict), "state", dict)
         for event in self.events:
             group, index = self.our_places(hooks[event])[0]
@@ -58,7 +61,8 @@ class Codex(HookedHost):
             ours = (name for name in states if name.endswith(key) and _same_folder(name.removesuffix(key), self.root))
             state = section(states, next(ours, ""), dict)
             if "trusted_hash" not in state or state.get("enabled") is False:
-                raise Invalid(f"Codex does not run the {event} hook until you trust and enable it under /hooks")
+                return f"Codex does not run the {event} hook until you trust and enable it under /hooks"
+        return None
 
 
 def _same_folder(name: str, folder: Path) -> bool:

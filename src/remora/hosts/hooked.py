@@ -44,8 +44,8 @@ class HookedHost(ABC):
     def command_of(self, handler: Config) -> list[str]: ...
 
     @abstractmethod
-    def check_hooks_run(self, hooks: Config) -> None:
-        """Raises `Invalid` if the host has the hooks but will not run them."""
+    def why_hooks_stay_off(self, hooks: Config) -> str | None:
+        """For a host that has the hooks but will not run them."""
 
     def found(self) -> bool:
         return self.root.is_dir() or (not self.named and shutil.which(self.program) is not None)
@@ -131,11 +131,7 @@ class HookedHost(ABC):
             if not (places := self.our_places(section(hooks, event, list))):
                 raise Invalid(f"the {event} hook is not in it; {_RUN_SETUP}")
             programs += [self.command_of(hooks[event][group]["hooks"][index])[0] for group, index in places]
-        try:
-            self.check_hooks_run(hooks)
-        except Invalid as error:
-            return str(error)
-        return next(filter(None, map(_other_installation, programs)), None)
+        return next(filter(None, map(_other_installation, programs)), None) or self.why_hooks_stay_off(hooks)
 
 
 def words_of(entry: Config) -> list[str]:
