@@ -35,12 +35,6 @@ def test_punctuation_is_plain_text(owner, keywords):
     assert ids(owner, keywords) == []
 
 
-def test_a_word_can_be_a_phrase(owner):
-    owner.says("Use the blue green deploy", session="phrase")
-    owner.says("Green on blue", session="apart")
-    assert ids(owner, words=["blue green"]) == ["phrase"]
-
-
 def test_a_match_is_found_behind_many_sessions_that_only_have_the_same_terms(owner, fake_clock):
     owner.says("Unrelated", "We save orders", "Call save_order first", session="old")
     for number in range(8):

@@ -7,20 +7,19 @@ from remora.operation import Call, Name, operation
 
 
 class SessionsRequest(InWindow):
-    words: list[Name] = Field([], description="Keywords that must all occur in a session. One may be a phrase.")
-    keywords: str = Field("", max_length=limits.FACT_CHARS, description="The same as one string, split at spaces.")
+    keywords: str = Field("", max_length=limits.FACT_CHARS, description="Split at spaces. All must occur in a session.")
     all_projects: bool = Field(False, description="Search every project.")
     folder: Name | None = Field(None, description="Only sessions begun in a folder whose path contains this.")
     limit: int = Field(20, ge=1, le=limits.HITS, description="The most sessions.")
 
 
-@operation(command="sessions", arguments=("words",))
+@operation(command="sessions", arguments=("keywords",))
 def sessions(call: Call, request: SessionsRequest) -> SessionsReply:
     """Find past sessions by keywords, newest first."""
     return find_sessions(
         call,
         request,
-        [*request.words, *request.keywords.split()],
+        request.keywords.split(),
         request.window(),
         limit=request.limit,
         everywhere=request.all_projects,

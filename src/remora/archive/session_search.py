@@ -92,7 +92,7 @@ def find_sessions(
     folder: str | None = None,
 ) -> SessionsReply:
     """Newest first. `folder` is a part of the path in which the session began."""
-    keywords = list(dict.fromkeys(filter(None, map(one_line, keywords))))
+    keywords = list(dict.fromkeys(keywords))
     if len(keywords) > MOST_KEYWORDS or any(len(keyword) > limits.NAME_CHARS for keyword in keywords):
         raise Invalid(f"Give at most {MOST_KEYWORDS} keywords, of at most {limits.NAME_CHARS} characters each.")
     projects = readable_projects(call, request, everywhere)

@@ -16,7 +16,7 @@ from remora.jobs.queue import enqueue
 from remora.jobs.tables import jobs
 from remora.projects.finding import all_projects
 from remora.projects.things import KINDS, Ref
-from remora.safekeeping.reach import by_project
+from remora.safekeeping.mentions import by_project
 from remora.search import index_files
 from remora.search.analysis import fingerprint
 from remora.search.passages import erase
