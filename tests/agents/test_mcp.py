@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 import sys
 from contextlib import asynccontextmanager
@@ -148,9 +147,10 @@ async def test_in_a_known_host_a_quote_is_checked_against_that_conversation(serv
         assert "authority" in await use(client, "store", meta(), quote="Tests run with Vitest now.", **change)
         assert "by user" in await use(client, "store", meta(), quote=said, **change)
         # With no word from the hooks, the folder that the host started the server in counts.
-        stored = await use(client, "store", text=FACT)
+        await use(client, "store", text=FACT)
     assert change["text"] in found(service, chat.workspace, "tests")
-    assert chat.host in service.rendered("read", workspace=tmp_path, id=re.search(r"f-\w+", stored)[0])[0]
+    [fact] = service.call("list_facts", workspace=tmp_path)["facts"]
+    assert (fact["text"], fact["observer"]) == (FACT, chat.host)
 
 
 async def test_the_handshake_and_the_list_need_no_service_and_a_call_says_why_there_is_none(home, workspace):
