@@ -14,7 +14,7 @@ READING = {
     *("dsh_hello", "watch_host"),
 }
 # These are other ways in to `capture`, which `ingest` and `import_dsh` stand for.
-CAPTURING = {"dsh_events", "import_claude_code", "import_codex"}
+CAPTURING = {"dsh_events", "hook_event", "import_claude_code", "import_codex"}
 
 
 def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner, agent, elsewhere, archive, tmp_path):

@@ -13,7 +13,7 @@ from remora.recall.tables import reconciled
 from remora.search.tables import passages, vectors
 from remora.store.schema import metadata
 from remora.store.snapshots import snapshots_in
-from tests.safekeeping.conftest import id_of, transcript
+from tests.safekeeping.conftest import id_of, snapshot, transcript
 
 KEY = "sk-proj-" + "Zq8Lm2Xv" * 6
 
@@ -126,6 +126,16 @@ def test_changes_on_both_sides_are_merged(owner, elsewhere, send):
         assert caller.finds("warehouse") and not caller.finds("office")
         assert "landlord" in str(caller.read(id=task))
     assert contents(owner) == contents(elsewhere)
+
+
+def test_an_export_brings_back_the_changes_that_a_restore_took_away(owner, tmp_path):
+    owner.add_task(text="Renew the office lease")
+    taken = snapshot(owner)
+    owner.update_task(id=id_of(owner, "lease", "task"), text="Renew the warehouse lease")
+    owner.export_json(path=(path := str(tmp_path / "all.json")))
+    owner.restore_snapshot(id=taken)
+    assert [owner.import_json(path=path)["updated"] for _ in range(2)] == [1, 0]
+    assert owner.finds("lease") == ["Renew the warehouse lease"]
 
 
 def test_markers_from_both_sides_are_obeyed(owner, elsewhere, send, on_disk):

@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from remora.errors import Invalid
 from remora.projects.finding import all_projects
-from remora.projects.tables import aliases
+from remora.projects.tables import aliases, projects
 from remora.safekeeping.layout import carried_tables, within
 from remora.safekeeping.texts import COLUMNS, Record, read_texts
 from remora.search.tables import passages
@@ -64,6 +64,8 @@ def _contents(connection: Connection, project: str | None) -> Iterator[tuple[str
     for table in carried_tables():
         query = select(table).order_by(*table.primary_key)
         if project is not None:
+            if table not in (projects, audit) and "project_id" not in table.c:
+                continue
             query = query.where(audit_of(project) if table is audit else within(table, project))
         yield table.name, map(dict, connection.execute(query).mappings())
     for each in [project] if project else sorted(all_projects(connection)):

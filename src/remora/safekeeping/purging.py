@@ -1,5 +1,6 @@
 """Purging, which removes text for good and leaves a marker against its return."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,7 +22,7 @@ from remora.safekeeping.reach import Reach, with_derived
 from remora.safekeeping.statements import Statement, gives_away, without, worth_keeping
 from remora.safekeeping.tables import hidden_titles
 from remora.safekeeping.texts import read_texts, write_texts
-from remora.search.passages import erase
+from remora.search.passages import erase, texts_of
 from remora.store.audit import record
 from remora.store.database import batches
 from remora.store.ids import derived_id
@@ -143,8 +144,8 @@ def remove(connection: Connection, refs: Iterable[Ref]) -> None:
 def delete(connection: Connection, refs: Iterable[Ref]) -> None:
     """Delete these things, and every row that points at one through a `ref` column."""
     for project, ids in by_project(refs).items():
+        _drop_titles(connection, project, ids)
         for batch in batches(ids):
-            _drop_titles(connection, project, batch)
             for table in (kind.table for kind in KINDS.values()):
                 if connection.execute(table.delete().where(within(table, project), table.c.id.in_(batch))).rowcount:
                     enqueue(connection, "scrub", project)
@@ -157,10 +158,15 @@ def delete(connection: Connection, refs: Iterable[Ref]) -> None:
 
 def _drop_titles(connection: Connection, project: str, ids: list[str]) -> None:
     """For good, and also one that has not come yet: a title is made from what was said."""
-    going = (messages.c.id.in_(ids), messages.c.session.not_in(ids))
-    for message in read_messages(connection, project, *going, hidden=True):
+    said_in = select(messages.c.session, messages.c.id).where(within(messages, project))
+    going, ending = defaultdict(list), set(ids)
+    for batch in batches(ids):
+        for session, id_ in connection.execute(said_in.where(messages.c.id.in_(batch))):
+            going[session].append(id_)
+    for session in going.keys() - ending:
+        texts = texts_of(connection, project, going[session]).values()
         for table, key in ((sessions, sessions.c.id), (hidden_titles, hidden_titles.c.ref)):
-            own = (within(table, project), key == message.session)
+            own = (within(table, project), key == session)
             title = connection.scalar(select(table.c.title).where(*own))
-            if title is None or gives_away(title, message.text):
+            if title is None or any(gives_away(title, text) for text in texts):
                 connection.execute(table.update().where(*own).values(title=""))

@@ -26,7 +26,8 @@ class SnapshotsReply(Reply):
 
     def render(self) -> str:
         lines = (
-            f"{each.id}  {each.time:%Y-%m-%d %H:%M}  {each.bytes / 1e6:.1f} MB  {'intact' if each.intact else 'DAMAGED'}"
+            f"{each.id}  {each.time:%Y-%m-%d %H:%M}  {each.bytes / 1e6:.1f} MB  "
+            + ("intact" if each.intact else "DAMAGED")
             for each in self.snapshots
         )
         return "\n".join(lines) or "No snapshots yet."

@@ -78,7 +78,8 @@ def _whole(pattern: str) -> re.Pattern[str]:
 
 
 def without(text: str, spans: Iterable[Span]) -> str:
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     for start, end in sorted(spans):
         if not pieces or text[done:start].strip(" -_"):
             pieces += [text[done:start], PURGED]

@@ -6,7 +6,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, func, select
 
 from remora.app import App
 from remora.archive.tables import messages, sessions
@@ -65,15 +65,15 @@ def take_in(app: App, path: Path, actor: str) -> Merged:
                     insert_missing(staged, projects, rows_of(live, select(projects).filter_by(id=ours)))
             scopes = all_projects(staged)
             merged.kept_out = _keep_out(app, live, staged, scopes)
-            before = _size(live)
+            before, restored = _size(live), _restore_unknown_to(staged, live)
             for project in scopes:
-                _merge_project(staged, live, project, merged)
+                _merge_project(staged, live, project, restored, merged)
             for table in carried_tables():
                 if table not in (*content_tables(), *MARKERS):
                     for batch in staged.execute(select(table)).mappings().partitions(_BATCH):
                         insert_missing(live, table, [dict(row) for row in batch])
             merged.purged = obey_markers(live, *scopes)
-            if count := merged.added.total() + merged.updated + merged.purged or _size(live) - before:
+            if count := merged.added.total() + merged.updated + merged.purged or abs(_size(live) - before):
                 record(live, WHOLE_HOME, actor, "import", count=count)
     # The other machine's settings came with its switches, and this one's must have the last word.
     OutsideFlips(app).take_in()
@@ -85,7 +85,7 @@ def take_in(app: App, path: Path, actor: str) -> Merged:
 
 
 def _size(connection: Connection) -> int:
-    return sum(len(connection.execute(select(table)).all()) for table in (*BOUNDARIES, *MARKERS))
+    return sum(connection.scalar(select(func.count()).select_from(table)) or 0 for table in (*BOUNDARIES, *MARKERS))
 
 
 def _stage(staged: Connection, path: Path, screen_secrets: bool, merged: Merged) -> None:
@@ -149,12 +149,19 @@ def _said_while_off(app: App, live: Connection, staged: Connection, project: str
     return off
 
 
-def _merge_project(staged: Connection, live: Connection, project: str, merged: Merged) -> None:
+def _restore_unknown_to(staged: Connection, live: Connection) -> str:
+    """The audit entry of our last restore, if the export has not been through it."""
+    ours, theirs = (set(side.scalars(select(audit.c.id).filter_by(action="restore"))) for side in (live, staged))
+    return str(max(ours - theirs, default=""))
+
+
+def _merge_project(staged: Connection, live: Connection, project: str, restored: str, merged: Merged) -> None:
     ours, theirs = _last_changes(live, project), _last_changes(staged, project)
-    newer = {ref for ref, entry in theirs.items() if entry > ours.get(ref, "")}
+    # A restore turns rows back and leaves the audit, so a change that both audits have may be gone here.
+    newer = {ref for ref, entry in theirs.items() if entry > ours.get(ref, "") or ours[ref] == entry < restored}
     for records in batches(read_texts(staged, project), _BATCH):
         replaced = [each["ref"] for each in records if each["ref"] in newer]
-        here = {each["ref"]: each | {"vectors": []} for each in read_texts(live, project, replaced)}
+        here: dict[str, Record] = {each["ref"]: each | {"vectors": []} for each in read_texts(live, project, replaced)}
         differing = [each["ref"] for each in records if here.get(each["ref"]) not in (None, each | {"vectors": []})]
         erase(live, project, differing)
         write_texts(live, _without_texts(live, records))

@@ -20,4 +20,4 @@ audit = Table(
 for _change in ("UPDATE", "DELETE"):
     _refusal = "BEGIN SELECT RAISE(ABORT, 'the audit is append-only'); END"
     _trigger = f"CREATE TRIGGER audit_no_{_change.lower()} BEFORE {_change} ON audit {_refusal}"
-    event.listen(audit, "after_create", DDL(_trigger))
+    event.listen(audit, "after_create", DDL(_trigger))  # type: ignore[no-untyped-call]
