@@ -1,0 +1,96 @@
+"""An entity has no row: its id is a digest of its name, and each row that holds text points at its evidence."""
+
+from sqlalchemy import BigInteger, Column, Float, Index, Integer, String, Table, Text
+
+from remora.store.schema import SERIAL, metadata
+
+# What a fact or commit says of an entity.
+entity_notes = Table(
+    "entity_notes",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("ref", String, primary_key=True),
+    Column("entity", String, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("description", Text, nullable=False),
+    # The entity that this evidence seemed to name, until a person split it off.
+    Column("instead_of", String),
+    Index("entity_notes_by_entity", "project_id", "entity"),
+)
+
+entity_aliases = Table(
+    "entity_aliases",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("ref", String, primary_key=True),
+    Column("entity", String, primary_key=True),
+    # The id that the alias would have as an entity of its own.
+    Column("alias", String, primary_key=True),
+    Column("name", Text, nullable=False),
+)
+
+# A relation holds for as long as the fact `ref` does.
+relations = Table(
+    "relations",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("ref", String, primary_key=True),
+    Column("link", String, primary_key=True),
+    Column("source", String, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("target", String, nullable=False),
+    Index("relations_by_source", "project_id", "source"),
+    Index("relations_by_target", "project_id", "target"),
+)
+
+# A person's word on whose name a name is. It outranks any alias.
+entity_merges = Table(
+    "entity_merges",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    # Null: it stands alone.
+    Column("part_of", String),
+    Column("time", BigInteger, nullable=False),
+)
+
+# An index of where entities are named. It holds places and no text, so a purge of the passage leaves no name here.
+entity_mentions = Table(
+    "entity_mentions",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("entity", String, primary_key=True),
+    Column("passage", SERIAL, primary_key=True, autoincrement=False),
+    Column("start", Integer, nullable=False),
+    # Zero if the name is not in the passage, but in a note or the fact's subject.
+    Column("length", Integer, nullable=False),
+    Index("entity_mentions_by_passage", "passage"),
+    sqlite_with_rowid=False,
+    info={"local": True},
+)
+
+# The last passage that the index took in.
+entity_progress = Table(
+    "entity_progress",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("seen_revision", BigInteger, nullable=False),
+    Column("seen_passage", BigInteger, nullable=False),
+    info={"local": True},
+)
+
+# The FSRS state of each fact and entity that was rated.
+review_cards = Table(
+    "review_cards",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("ref", String, nullable=False),
+    Column("state", Integer, nullable=False),
+    Column("step", Integer),
+    Column("stability", Float, nullable=False),
+    Column("difficulty", Float, nullable=False),
+    Column("due", BigInteger, nullable=False),
+    Column("updated_at", BigInteger, nullable=False),
+)
