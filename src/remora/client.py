@@ -2,12 +2,12 @@
 
 import json
 import os
+import socket
 import sys
-from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from typing import Any
 
-from remora.errors import RemoraError, Unavailable
+from remora.errors import Invalid, RemoraError, Unavailable
 from remora.home import Home
 
 
@@ -66,23 +66,38 @@ class Client:
 
     def _post(self, path: str, fields: dict[str, Any]) -> dict[str, Any]:
         address = self.address()
-        connection = HTTPConnection(address["url"].removeprefix("http://"), timeout=self._timeout)
         headers = {"authorization": f"Bearer {address['token']}", "content-type": "application/json", **self.headers}
+        body = json.dumps(fields, default=_as_text).encode()
         try:
-            connection.request("POST", path, json.dumps(fields, default=_as_text).encode(), headers)
-            response = connection.getresponse()
-            if response.getheader("remora-version") is None:
+            head, answer = _exchange(address["url"].removeprefix("http://"), path, headers, body, self._timeout)
+            if b"\r\nremora-version:" not in head:
                 raise NotRunning("Another program answers where the service was.")
-            reply: dict[str, Any] = json.loads(response.read())
+            status, reply = int(head.split()[1]), dict(json.loads(answer))
         except ConnectionRefusedError:
             raise NotRunning("The service is not running.") from None
-        except (OSError, HTTPException) as error:
+        except (OSError, ValueError) as error:
             raise Unavailable(f"The service did not answer ({error}). Its log is {self.home.log}.") from None
-        finally:
-            connection.close()
-        if response.status >= 400:
-            raise RemoraError(reply["error"]["message"], code=reply["error"]["code"], status=response.status)
+        if status >= 400:
+            raise RemoraError(reply["error"]["message"], code=reply["error"]["code"], status=status)
         return reply
+
+
+def _exchange(host: str, path: str, headers: dict[str, str], body: bytes, timeout: float | None) -> tuple[bytes, bytes]:
+    """The head and body of the reply to one request. Importing `http.client` would add half to a hook's CPU time."""
+    name, _, port = host.partition(":")
+    lines = [f"POST {path} HTTP/1.0", f"host: {host}", f"content-length: {len(body)}"]
+    lines += [f"{header}: {value}" for header, value in headers.items()]
+    if not all(map(str.isprintable, lines)):
+        raise Invalid("An operation's name or a header holds a control character.")
+    with socket.socket() as connection:
+        connection.settimeout(timeout)
+        connection.connect((name, int(port)))
+        connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
+        reply = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+    if not reply:
+        raise ConnectionError("it closed the connection")
+    head, _, answer = reply.partition(b"\r\n\r\n")
+    return head, answer
 
 
 def _as_text(value: Any) -> str:

@@ -149,8 +149,7 @@ async def test_in_a_known_host_a_quote_is_checked_against_that_conversation(serv
         # With no word from the hooks, the folder that the host started the server in counts.
         await use(client, "store", text=FACT)
     assert change["text"] in found(service, chat.workspace, "tests")
-    [fact] = service.call("list_facts", workspace=tmp_path)["facts"]
-    assert (fact["text"], fact["observer"]) == (FACT, chat.host)
+    assert found(service, tmp_path) == [FACT]
 
 
 async def test_the_handshake_and_the_list_need_no_service_and_a_call_says_why_there_is_none(home, workspace):

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -120,6 +121,13 @@ def test_a_claude_code_fork_stores_nothing_twice_and_brings_nothing_purged_back(
     assert imported(owner, claude.fork().user("Refunds take a week."))["added"] == 1
     assert owner.finds("invoices numbered").count("Invoices are numbered by year.") == 1
     assert not owner.finds("tangerine")
+
+
+def test_a_parent_and_its_fork_imported_together_each_keep_their_own(owner, claude):
+    fork = claude.user("Invoices are numbered by year.").fork().user("Refunds take a week.")
+    os.utime(claude.file, (1e9, 1e9))
+    assert imported(owner, fork)["added"] == 2
+    assert [owner.search(query=word)["hits"][0]["session"] for word in ("invoices", "refunds")] == [claude.id, fork.id]
 
 
 def test_an_import_is_incremental_and_names_the_assistant(owner, begin):

@@ -1,5 +1,6 @@
 """Claude Code starts a fork with a copy of its parent's messages, under the same keys and with no mark on them."""
 
+import os
 from dataclasses import replace
 
 from sqlalchemy import select
@@ -9,6 +10,11 @@ from remora.archive.transcript import Transcript
 from remora.sources import claude_code
 from remora.sources.copy_tables import first_seen
 from remora.store.database import batches, insert_missing
+
+
+def reading_order(host: str, stat: os.stat_result) -> float:
+    """Newest first, except that a parent must be seen before its fork. Linux does not tell when a file was made."""
+    return float(getattr(stat, "st_birthtime", stat.st_mtime)) if host == claude_code.AGENT else -stat.st_mtime
 
 
 def without_copies(app: App, transcript: Transcript) -> Transcript:

@@ -12,7 +12,7 @@ from sqlalchemy import Row, select
 from remora.app import App
 from remora.archive.capture import capture
 from remora.errors import Invalid
-from remora.sources.copies import without_copies
+from remora.sources.copies import reading_order, without_copies
 from remora.sources.reading import Reading, UnreadableArchive
 from remora.sources.tables import archives
 from remora.store.database import upsert
@@ -40,12 +40,12 @@ class Tally:
 def import_archives(
     app: App, host: str, path: Path, since: int = 0, prepare: Callable[[App], None] | None = None
 ) -> Tally:
-    """Newest first. Messages from before `since` stay out. `prepare` runs once, and only if there is news."""
+    """Messages from before `since` stay out. `prepare` runs once, and only if there is news."""
     reader: Reader = import_module(f"remora.sources.{host.replace('-', '_')}")
     which = [archives.c.host == host, *([archives.c.path == str(path)] if path.is_file() else [])]
     with app.db.read() as connection:
         known = {row.path: row for row in connection.execute(select(archives).where(*which))}
-    files = sorted(_with_stats(reader.find(path)), key=lambda each: -each[1].st_mtime_ns)
+    files = sorted(_with_stats(reader.find(path)), key=lambda each: reading_order(host, each[1]))
     tally, progress = Tally(archives=len(files)), []
     try:
         for done, (file, stat) in enumerate(files):
