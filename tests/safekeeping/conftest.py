@@ -6,6 +6,8 @@ import pytest
 from sqlalchemy import select
 
 from remora.assembly import open_app
+from remora.facts.fact import facts_by_id
+from remora.facts.tidying import retire
 from remora.home import Home
 from remora.search.searcher import Searcher
 from remora.store.tables import audit
@@ -73,6 +75,14 @@ def entries(app):
 def reindex(caller):
     for project in ["user", *(each["id"] for each in caller.list_projects()["projects"])]:
         caller.call.app.part(Searcher).drop(project)
+
+
+def tidy(caller, old, new):
+    """Supersedes a fact as Remora does by itself. Gives the change's id."""
+    project = caller.list_projects()["projects"][0]["id"]
+    with caller.call.app.db.write() as connection:
+        found = facts_by_id(connection, project, [old, new])
+        return retire(connection, found[old], found[new], "superseded")
 
 
 def snapshot(caller):

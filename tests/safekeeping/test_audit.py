@@ -4,14 +4,14 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from remora.operation import OPERATIONS
-from tests.safekeeping.conftest import entries, id_of, snapshot
+from tests.safekeeping.conftest import entries, id_of, snapshot, tidy
 
 # These change nothing that is remembered: at most they note what was shown, or where a folder or a host is.
 READING = {
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),
-    *("dsh_hello", "watch_host"),
+    *("dsh_hello", "watch_host", "list_fact_changes"),
 }
 # These are other ways in to `capture`, which `ingest` and `import_dsh` stand for.
 CAPTURING = {"dsh_events", "hook_event", "import_claude_code", "import_codex"}
@@ -33,6 +33,8 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     owner.store(text="Zebra builds with Maven", subject="zebra build")
     run("edit_fact", id=one, tags=["zebra two"])
     run("settle", id=one)
+    earlier, later = (owner.store(text=f"Zebra lives in {town}")["id"] for town in ("Lyon", "Oslo"))
+    run("undo_fact_change", id=tidy(owner, earlier, later))
     run("add_topic", name="Zebra", description="Zebra things")
     run("edit_topic", topic="Zebra", aliases=["zebras"])
     run("file_in_topic", topic="Zebra", ids=[one])

@@ -13,7 +13,7 @@ from remora.recall.tables import reconciled
 from remora.search.tables import passages, vectors
 from remora.store.schema import metadata
 from remora.store.snapshots import snapshots_in
-from tests.safekeeping.conftest import id_of, snapshot, transcript
+from tests.safekeeping.conftest import id_of, snapshot, tidy, transcript
 
 KEY = "sk-proj-" + "Zq8Lm2Xv" * 6
 
@@ -55,7 +55,7 @@ def filled(app, owner, workspace):
     capture(app, Transcript("s", workspace, "dsh", messages=[Said("k", "user", "See it", 1000)], attachments=[picture]))
     owner.add_topic(name="Releases", aliases=["发布"])
     old = owner.store(text="Tests run with Jest", tags=["ci"], topics=["Releases"], importance=1)["id"]
-    owner.store(text="Tests run with Vitest", supersedes=old)
+    tidy(owner, old, owner.store(text="Tests run with Vitest")["id"])
     owner.store(text="I prefer short answers", scope="user")
     owner.add_rule(text="Run the linter before a commit")
     rule = id_of(owner, "linter", "rule")
@@ -125,6 +125,17 @@ def test_changes_on_both_sides_are_merged(owner, elsewhere, send):
         assert caller.read(id=old)["detail"]["fact"]["pinned"]
         assert caller.finds("warehouse") and not caller.finds("office")
         assert "landlord" in str(caller.read(id=task))
+    assert contents(owner) == contents(elsewhere)
+
+
+def test_an_automatic_change_that_was_undone_on_one_side_is_undone_on_both(owner, elsewhere, send):
+    old, new = (owner.store(text=f"The API uses {store}")["id"] for store in ("Postgres", "Redis for caching"))
+    change = tidy(owner, old, new)
+    send(owner, elsewhere)
+    owner.undo_fact_change(id=change)
+    send(elsewhere, owner)
+    send(owner, elsewhere)
+    assert len(owner.finds("API")) == 2
     assert contents(owner) == contents(elsewhere)
 
 

@@ -18,8 +18,6 @@ from remora.search.overlap import share_within, words_of
 from remora.search.passages import texts_of
 from remora.store.database import batches
 
-__all__ = ["Reach", "by_project", "reach_of", "with_derived", "with_parts"]
-
 # A fact that an agent stored in the same conversation, with this much of its words from the message, came from it.
 _TAKEN_FROM = 0.6
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from sqlalchemy import Connection, Table, func, select
 from remora.app import App
 from remora.archive.tables import messages, sessions
 from remora.facts.fact import Fact
-from remora.facts.tables import facts
+from remora.facts.tables import fact_changes, facts
 from remora.facts.versions import update_fact
 from remora.projects.exclusions import WHOLE_PROJECT, excluded
 from remora.projects.finding import all_projects
@@ -94,6 +95,7 @@ def _stage(staged: Connection, path: Path, screen_secrets: bool, merged: Merged)
     def screened(text: str) -> str:
         return short(text) if len(text) < 100 else redact(text)
 
+    staged.exec_driver_sql("BEGIN")
     for name, records in read_export(path):
         for each in records if screen_secrets else ():
             keys = ("project_id", "ref", "vectors") if name == TEXTS else metadata.tables[name].primary_key.c.keys()
@@ -108,6 +110,7 @@ def _stage(staged: Connection, path: Path, screen_secrets: bool, merged: Merged)
             )
         else:
             insert_missing(staged, metadata.tables[name], records)
+    staged.commit()
 
 
 def _without_texts(connection: Connection, records: list[Record]) -> list[Record]:
@@ -165,11 +168,13 @@ def _merge_project(staged: Connection, live: Connection, project: str, restored:
         differing = [each["ref"] for each in records if here.get(each["ref"]) not in (None, each | {"vectors": []})]
         erase(live, project, differing)
         write_texts(live, _without_texts(live, records))
+    undone = select(fact_changes.c.ref, fact_changes.c.successor).where(fact_changes.c.undone_at.is_not(None))
+    taken_back = {(ref, successor) for side in (live, staged) for ref, successor in side.execute(undone)}
     for table in content_tables():
         for batch in staged.execute(select(table).where(within(table, project))).mappings().partitions(_BATCH):
             rows = [dict(row) for row in batch]
-            if table.primary_key.c.keys() == ["project_id", "id"] and table is not messages:
-                merged.updated += _reconcile(live, table, project, rows, newer)
+            if "id" in table.c and table is not messages:
+                merged.updated += _reconcile(live, table, project, rows, newer, taken_back)
             merged.added[table.name] += insert_missing(live, table, rows)
     copy_markers(staged, project, live, project)
 
@@ -180,13 +185,17 @@ def _last_changes(connection: Connection, project: str) -> dict[str, str]:
     return {row.ref: row.id for row in connection.execute(changes.order_by(audit.c.id))}
 
 
-def _reconcile(live: Connection, table: Table, project: str, rows: list[Record], newer: set[str]) -> int:
-    """Rows that both sides have. The side that changed one last wins, but no supersession is lost."""
-    incoming, updated = {row["id"]: row for row in rows}, 0
-    for ours in rows_of(live, select(table).where(within(table, project), table.c.id.in_(incoming))):
-        theirs = incoming[ours["id"]]
+def _reconcile(
+    live: Connection, table: Table, project: str, rows: list[Record], newer: set[str], taken_back: set[tuple[str, str]]
+) -> int:
+    """Rows that both sides have. The side that changed one last wins, but only an undo ends a supersession."""
+    key, updated = itemgetter(*table.primary_key.c.keys()), 0
+    both = select(table).where(within(table, project), table.c.id.in_([row["id"] for row in rows]))
+    here = {key(row): row for row in rows_of(live, both)}
+    for ours, theirs in ((here[key(row)], row) for row in rows if key(row) in here):
         row, other = (dict(theirs), ours) if ours["id"] in newer else (dict(ours), theirs)
-        if table is facts and other["superseded_by"] and not row["superseded_by"]:
+        missed = table is facts and other["superseded_by"] and not row["superseded_by"]
+        if missed and (ours["id"], other["superseded_by"]) not in taken_back:
             row |= {name: other[name] for name in _SUPERSESSION}
         if table is sessions:
             row |= _of_both(ours, theirs)
