@@ -6,6 +6,7 @@ The digest is of the values, so re-indenting the file or changing its line ends 
 
 import codecs
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -51,9 +52,8 @@ def write_export(connection: Connection, project: str | None, file: IO[str]) -> 
     file.write(f'{{"remora_export": "{known_revisions()[-1]}", "tables": [')
     for name, records in _contents(connection, project):
         for piece in batches(records, _PIECE_ROWS):
-            lines = _lines(name, piece)
-            digest.update(b"".join([name.encode(), *lines]))
-            rows = b",\n".join(lines).decode()
+            digest.update(_canonical(name, piece))
+            rows = b",\n".join(map(_shape(name).dump_json, piece)).decode()
             file.write(f'{"," if count else ""}\n{{"name": "{name}", "rows": [\n{rows}\n]}}')
             count += len(piece)
     file.write(f'\n], "sha256": "{digest.hexdigest()}"}}\n')
@@ -83,7 +83,7 @@ def read_export(path: Path) -> Iterator[tuple[str, list[Record]]]:
         with _opened(path) as file:
             for piece in ijson.items(file, "tables.item", use_float=True):
                 name, records = _checked(path, piece)
-                digest.update(b"".join([name.encode(), *_lines(name, records)]))
+                digest.update(_canonical(name, records))
                 yield name, records
         with _opened(path) as file:
             stated = next(ijson.items(file, "sha256"), None)
@@ -126,8 +126,8 @@ def _unusable(path: Path, cause: str) -> Invalid:
     return Invalid(f"Cannot import {path}: {cause}. Nothing was changed.", code="bad_export")
 
 
-def _lines(name: str, records: Sequence[Record]) -> list[bytes]:
-    return [_shape(name).dump_json(each) for each in records]
+def _canonical(name: str, records: Sequence[Record]) -> bytes:
+    return json.dumps([name, records], sort_keys=True).encode()
 
 
 @cache
