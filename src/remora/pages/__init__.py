@@ -1,0 +1,1 @@
+"""A page is a standing question with a kept, cited answer. Summaries, cards and profiles are pages too."""
