@@ -3,13 +3,12 @@ from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
-from sqlalchemy import select
+from sqlalchemy import JSON, select
 
 from remora import clock
 from remora.archive.capture import capture
 from remora.archive.transcript import Attached, Said, Transcript
 from remora.errors import Conflict, Invalid
-from remora.recall.tables import reconciled
 from remora.search.tables import passages, vectors
 from remora.store.schema import metadata
 from remora.store.snapshots import snapshots_in
@@ -31,7 +30,9 @@ def contents(caller):
                 query = select(*named).join_from(table, passages, passages.c.id == table.c.passage_id)
             rows = connection.execute(query)
             tables[table.name] = sorted(
-                repr(row) for row in rows if row._mapping.get("action") not in ("export", "import", "snapshot")
+                json.dumps(tuple(row), sort_keys=True, default=repr, ensure_ascii=False)
+                for row in rows
+                if row._mapping.get("action") not in ("export", "import", "snapshot")
             )
     return tables
 
@@ -48,7 +49,7 @@ def send(tmp_path):
 
 @pytest.fixture
 def filled(app, owner, workspace):
-    """A home with a row in every table."""
+    """A home that has been used."""
     owner.says("记住：发布前先备份数据库 🐟", 'a "long" line\r\n\u2028\\ ' * 300)
     owner.says("The kiln fires at night", session="titled", title="The kiln")
     picture = Attached("k", "image", "/files/plan.png", "ab" * 32, 1000, "plan.png")
@@ -70,12 +71,23 @@ def filled(app, owner, workspace):
         for row in connection.execute(select(passages).where(passages.c.part.in_([0, 2]))).all():
             vector = {"project_id": row.project_id, "model": "m", "data": bytes([row.id, 255, 0]), "revision": 1}
             connection.execute(vectors.insert().values(passage_id=row.id, **vector))
-        connection.execute(reconciled.insert().values(project_id=row.project_id, ref=old, other=rule))
     return owner
 
 
+def made_up(column, project):
+    if column.name == "project_id":
+        return project
+    if isinstance(column.type, JSON):
+        return {"b": [1], "a": "值"}
+    return {str: column.name, int: 7, float: 0.25, bool: False}[column.type.python_type]
+
+
 def test_export_and_import_into_an_empty_home_give_equal_data_in_every_table(filled, elsewhere, send):
-    assert [name for name, rows in contents(filled).items() if not rows] == [], "add a row to the fixture"
+    project = filled.list_projects()["projects"][0]["id"]
+    with filled.call.app.db.write() as connection:
+        for table in (metadata.tables[name] for name, rows in contents(filled).items() if not rows):
+            connection.execute(table.insert(), {column.name: made_up(column, project) for column in table.c})
+    assert all(contents(filled).values())
     send(filled, elsewhere)
     assert contents(elsewhere) == contents(filled)
     assert elsewhere.finds("tests") == ["Tests run with Vitest"]

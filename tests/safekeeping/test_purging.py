@@ -9,6 +9,8 @@ from remora.archive.capture import capture
 from remora.archive.transcript import Attached, Said, Transcript
 from remora.assembly import open_app
 from remora.errors import Invalid
+from remora.facts.fact import facts_by_id
+from remora.graph.writing import Entity, Relation, note_extracted
 from remora.jobs.worker import Worker
 from remora.safekeeping import forget_operations, scrubbing
 from remora.safekeeping.jobs import retention
@@ -123,6 +125,18 @@ def test_rules_and_tasks_can_be_purged(owner, on_disk, operation):
     snapshot(owner)
     owner.forget(id=id_of(owner, "Quillfeather", operation.removeprefix("add_")), purge=True)
     assert on_disk("Quillfeather") == []
+
+
+def test_entities_and_relations_go_with_their_fact(app, owner, on_disk):
+    id_ = owner.store(text="The landlord is Quillfeather")["id"]
+    with app.db.write() as connection:
+        fact = facts_by_id(connection, owner.list_projects()["projects"][0]["id"], [id_])[id_]
+        entity = Entity("Quillfeather", "person", "Keeps a zebrafish")
+        note_extracted(connection, fact, [entity], [Relation("Quillfeather", "marmalade supplier of", "Shop")])
+    snapshot(owner)
+    assert on_disk("zebrafish")
+    owner.forget(id=id_, purge=True)
+    assert on_disk("Quillfeather", "zebrafish", "marmalade") == []
 
 
 def test_a_user_wide_fact_is_purged_from_every_project(owner, on_disk, tmp_path):

@@ -72,7 +72,8 @@ def _keep_this_machine(live: Connection, copy: Connection) -> None:
     for batch in live.execute(select(audit)).mappings().partitions(5000):
         insert_missing(copy, audit, [dict(row) for row in batch])
     for table in metadata.tables.values():
-        if table.info.get("local") and table is not revisions:
+        # A local table of a project describes its rows, and so goes back with them.
+        if table.info.get("local") and "project_id" not in table.c and table is not revisions:
             copy.execute(table.delete())
             insert_missing(copy, table, rows_of(live, select(table)))
     # Everything counts as changed, for whatever follows a project's revision.
