@@ -55,6 +55,7 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("complete_task", id=task)
     run("task", agent, action="create", text="Count the zebra stripes")
     run("switch", recall=False)
+    run("switch", level="global", recall=False)
     taken = run("take_snapshot")["snapshots"][0]["id"]
     run("forget", id=one)
     run("unforget", id=one)

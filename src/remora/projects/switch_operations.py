@@ -1,11 +1,12 @@
 from typing import Literal
 
 from pydantic import Field
+from sqlalchemy import Connection
 
 from remora import clock
 from remora.errors import Invalid
 from remora.operation import Call, InProject, Reply, operation
-from remora.projects.finding import writable_project
+from remora.projects.finding import USER_WIDE, writable_project
 from remora.projects.outside import OutsideFlips
 from remora.projects.switches import Switches, flip
 from remora.settings import save_settings
@@ -44,6 +45,8 @@ def switch(call: Call, request: SwitchRequest) -> SwitchReply:
         if call.by_agent:
             raise Invalid("Only a person can switch memory everywhere: `remora switch --level global`.")
         save_settings(app.home, **changes)
+        with app.db.write() as connection:
+            _record(call, connection, USER_WIDE, None, changes)
     app.part(OutsideFlips).take_in()
     settings = app.settings
     capture, recall = settings.capture, settings.recall
@@ -53,8 +56,13 @@ def switch(call: Call, request: SwitchRequest) -> SwitchReply:
         with app.db.write() as connection:
             for feature, enabled in changes.items():
                 flip(connection, project, session or "", feature, enabled, clock.now())
-                record(connection, project, call.actor, f"{feature} {'on' if enabled else 'off'}", session)
+            _record(call, connection, project, session, changes)
             switches = Switches(connection, settings, project, session)
         capture, recall = switches.on("capture"), switches.on("recall")
     off = [feature for feature in ("capture", "recall") if not getattr(settings, feature)]
     return SwitchReply(level=request.level, capture=capture, recall=recall, off_everywhere=off)
+
+
+def _record(call: Call, connection: Connection, project: str, session: str | None, changes: dict[str, bool]) -> None:
+    for feature, enabled in changes.items():
+        record(connection, project, call.actor, f"{feature} {'on' if enabled else 'off'}", session)
