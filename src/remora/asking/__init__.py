@@ -1,0 +1,1 @@
+"""Answers from memory, with checked citations."""

@@ -1,0 +1,166 @@
+"""The part of memory that one question may draw on."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from sqlalchemy import Connection, select
+
+from remora import clock
+from remora.app import App
+from remora.archive.messages import message_rows
+from remora.archive.sessions import session_row
+from remora.archive.tables import messages
+from remora.facts.fact import SHARED, USER, Authority, select_facts
+from remora.facts.perspective import unseen_by
+from remora.facts.tables import facts
+from remora.facts.versions import history_of
+from remora.projects.things import Ref, evidence_of
+from remora.recall.hits import Found, resolve
+from remora.screening.screen import label
+from remora.search.passages import texts_of
+from remora.search.query import Match, Query, Within
+from remora.search.searcher import Searcher
+from remora.search.tables import passages
+from remora.store.database import batches
+from remora.topics.topic import Topics
+
+# These say for themselves when they have ended.
+_DATED_KINDS = frozenset({"fact", "message"})
+# Folding duplicates should not leave the list short.
+_SPARE = 5
+_NEIGHBOURS = 2
+
+
+class Shelf:
+    def __init__(
+        self, app: App, projects: Sequence[str], now: datetime, peer: str | None, session: str | None = None
+    ) -> None:
+        """`peer` is an assistant, `shared`, `user` for the user's own words, or None for everything."""
+        self.app, self.projects, self.now, self.peer = app, list(projects), now, peer
+        with app.db.read() as connection:
+            unseen = unseen_by(connection, projects, SHARED if peer == USER else peer)
+            self._within = Within(audience=session, not_refs=unseen)
+            if peer == USER:
+                self._within = replace(self._within, refs=self._users_own(connection))
+
+    def keep_to(self, topics: Sequence[str], tags: Sequence[str]) -> None:
+        """To what is under any of the topics and has all the tags, and the messages that it came from."""
+        if not topics and not tags:
+            return
+        wanted = {label(tag, self.app.settings) for tag in tags}
+        with self.app.db.read() as connection:
+            known = Topics(connection, self.projects)
+            filed = {id_ for name in topics for id_ in known.members(known.find(name))}
+            every = [fact for project in self.projects for fact in select_facts(connection, project)]
+            chosen = [fact for fact in every if wanted <= set(fact.tags) and (fact.id in filed or not topics)]
+            refs = {fact.id for fact in chosen} | (set() if tags else filed)
+            refs |= {ref.id for fact in chosen for ref in evidence_of(connection, fact.ref)}
+        self._within = replace(self._within, refs=refs if self._within.refs is None else refs & set(self._within.refs))
+
+    def leave_out_turn(self, session: str) -> None:
+        """The user's question is no evidence for its own answer."""
+        with self.app.db.read() as connection:
+            row = session_row(connection, self.projects[0], session)
+            for turn in message_rows(connection, self.projects[0], [row.turn] if row and row.turn else []).values():
+                self.leave_out(session, since=turn.time)
+
+    def leave_out(self, session: str, since: int) -> None:
+        self._within = replace(self._within, not_source_since=(session, since))
+
+    def current(self, text: str, limit: int) -> list[Found]:
+        """As `search` ranks them."""
+        return self._search(text, limit, valid_at=clock.now())
+
+    def of_any_time(self, text: str, limit: int) -> list[Found]:
+        return self._search(text, limit, archived=True, kinds=_DATED_KINDS)
+
+    def in_layers(self, text: str, limit: int) -> list[Found]:
+        """Pages, observations, facts, then passages. The first two have places of their own, being few."""
+        now = clock.now()
+        with self.app.db.read() as connection:
+            own = (facts.c.project_id.in_(self.projects), facts.c.kind == "observation")
+            observations = set(connection.scalars(select(facts.c.id).where(*own)))
+        if self._within.refs is not None:
+            observations &= set(self._within.refs)
+        found = self._search(text, limit // 2, valid_at=now, kinds={"page"})
+        found += self._search(text, limit // 3, valid_at=now, refs=observations) if observations else []
+        return sorted(found + self.current(text, limit), key=_layer)
+
+    def around(self, found: Found) -> list[Found]:
+        """The whole of it, what it rests on, a fact's other versions and a message's neighbours."""
+        hit = found.hit
+        refs = [Ref(hit.project, hit.id)]
+        with self.app.db.read() as connection:
+            if found.fact:
+                refs += [each.ref for each in history_of(connection, found.fact)]
+            refs += evidence_of(connection, refs[0])
+            if hit.outdated_with:
+                refs += [Ref(project, hit.outdated_with) for project in self.projects]
+            refs += _neighbours(connection, refs[0])
+        return [each for each in self.read(refs) if each.hit.kind in _DATED_KINDS or each.hit.id == hit.id]
+
+    def read(self, refs: Iterable[Ref]) -> list[Found]:
+        """As they stand now, in full, less what is forgotten or off this shelf."""
+        within, wanted, matches = self._within, defaultdict(list), {}
+        admitted = [
+            ref
+            for ref in dict.fromkeys(refs)
+            if ref.project in self.projects and ref.id not in within.not_refs
+            if within.refs is None or ref.id in within.refs
+        ]
+        for ref in admitted:
+            wanted[ref.project].append(ref.id)
+        with self.app.db.read() as connection:
+            for project, ids in wanted.items():
+                texts = texts_of(connection, project, ids)
+                first = select(passages).filter_by(project_id=project, part=0)
+                for batch in batches(ids):
+                    for row in connection.execute(first.where(passages.c.ref.in_(batch))):
+                        if row.state != "hidden" and row.audience in (None, within.audience):
+                            about = (row.kind, row.ref, row.source_id, row.role, row.speaker, row.time)
+                            matches[Ref(project, row.ref)] = Match(project, *about, texts[row.ref], 0.0)
+            return self._resolve(connection, [matches[ref] for ref in admitted if ref in matches])
+
+    def lost_any(self, refs: Iterable[Ref]) -> bool:
+        """Whether one of them has been forgotten or purged."""
+        wanted = set(refs)
+        kept = select(passages.c.project_id, passages.c.ref).where(
+            passages.c.project_id.in_(self.projects),
+            passages.c.ref.in_([ref.id for ref in wanted]),
+            passages.c.state.in_(("live", "archived")),
+        )
+        with self.app.db.read() as connection:
+            return bool(wanted - {Ref(*row) for row in connection.execute(kept)})
+
+    def _search(self, text: str, limit: int, **narrowing: object) -> list[Found]:
+        within = replace(self._within, **narrowing)  # type: ignore[arg-type]
+        matches = self.app.part(Searcher).search(self.projects, Query(text, self.now, limit + _SPARE, within=within))
+        with self.app.db.read() as connection:
+            return self._resolve(connection, matches)[:limit]
+
+    def _resolve(self, connection: Connection, matches: Sequence[Match]) -> list[Found]:
+        found = resolve(connection, matches, clock.now(), self.now.tzinfo or UTC)
+        for each in found:
+            each.hit.signals = None
+        return found
+
+    def _users_own(self, connection: Connection) -> set[str]:
+        said = select(messages.c.id).where(messages.c.project_id.in_(self.projects), messages.c.role == "user")
+        stated = select(facts.c.id).where(facts.c.project_id.in_(self.projects), facts.c.authority >= Authority.USER)
+        return set(connection.scalars(said.union_all(stated)))
+
+
+def _layer(found: Found) -> int:
+    if found.fact:
+        return 1 if found.fact.kind == "observation" else 2
+    return 0 if found.hit.kind == "page" else 3
+
+
+def _neighbours(connection: Connection, ref: Ref) -> list[Ref]:
+    if not (row := message_rows(connection, ref.project, [ref.id]).get(ref.id)):
+        return []
+    near = messages.c.position.between(row.position - _NEIGHBOURS, row.position + _NEIGHBOURS)
+    query = select(messages.c.id).filter_by(project_id=ref.project, session=row.session).where(near)
+    return [Ref(ref.project, id_) for id_ in connection.scalars(query.order_by(messages.c.position))]

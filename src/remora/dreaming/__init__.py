@@ -1,0 +1,1 @@
+"""Consolidation: observations and rule candidates from facts, and tidying."""

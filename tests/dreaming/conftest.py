@@ -1,0 +1,1 @@
+from tests.dreaming.planting import plant  # noqa: F401
