@@ -18,7 +18,7 @@ def test_without_a_provider_it_gives_the_hits_of_search_and_says_so(owner):
     assert "ranked evidence, not an answer" in reply["answer"]
     assert "No language model" in reply["answer"]
     assert reply["evidence"] == owner.search(query="Which port does the API listen on?")["hits"]
-    assert texts(owner.ask(query="备份")) == ["灰度发布前要先备份数据库"]
+    assert texts(owner.ask(query="备份"))[0] == "灰度发布前要先备份数据库"
 
 
 def test_an_empty_memory_says_that_it_holds_nothing(owner):

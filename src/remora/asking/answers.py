@@ -38,7 +38,7 @@ class Answer(Reply):
     evidence: list[Hit] = Field(description="What the answer cites or, without an answer, the best hits.")
     note: str | None = Field(None, description="Why there is no answer, or why it is unfinished.")
     thesis: str | None = Field(None, description="In the critical mode, the first answer or the draft.")
-    objections: list[Objection] = []
+    objections: list[Objection] = Field([], description="What speaks against the thesis.")
 
     def render(self) -> str:
         lines = [self.answer]

@@ -106,7 +106,9 @@ def _deliver(call: Call, request: FirstAnswerRequest, projects: list[str], begun
     answer, shelf = begun.answer.result(), begun.inquiry.shelf
     if answer.outcome != "answered" or shelf.lost_any(map(ref_of, begun.inquiry.exhibits.found)):
         return ""
-    standing = {each.hit.id: each.hit.status for each in shelf.read(Ref(hit.project, hit.id) for hit in answer.evidence)}
+    standing = {
+        each.hit.id: each.hit.status for each in shelf.read(Ref(hit.project, hit.id) for hit in answer.evidence)
+    }
     if any(standing.get(hit.id) != hit.status for hit in answer.evidence):
         return ""
     sources = ", ".join(f"{hit.id} ({hit.time.date()})" for hit in answer.evidence)

@@ -19,12 +19,12 @@ from remora.search.moments import now_for, read_moment
 
 
 class AskRequest(InProject):
-    query: str = Field(max_length=limits.MESSAGE_CHARS)
-    depth: Depth = "normal"
-    peer: Name | None = Field(None, description="Whose view: user, shared or an assistant.")
-    topics: list[Name] = Field([], max_length=32)
-    tags: list[Name] = Field([], max_length=32)
-    critical: bool = Field(False, description="Also look for objections.")
+    query: str = Field(max_length=limits.MESSAGE_CHARS, description="The question.")
+    depth: Depth = Field("normal", description="Effort.")
+    peer: Name | None = Field(None, description="View: user, shared or an assistant.")
+    topics: list[Name] = Field([], max_length=32, description="In any of these.")
+    tags: list[Name] = Field([], max_length=32, description="With all these.")
+    critical: bool = Field(False, description="Seek objections.")
     draft: str = Field("", max_length=limits.FACT_CHARS, description="An answer to check.")
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
     seconds: float = Field(TOOL_SECONDS, gt=0, le=3600, description="How long to wait for the model.")
@@ -35,7 +35,7 @@ class AskRequest(InProject):
     arguments=("query",),
     tool=Tool(
         "remora_ask",
-        "Answer a question from memory, citing ids. Slower than search.",
+        "Answer from memory, citing ids. Slow.",
         ("query", "depth", "peer", "topics", "tags", "critical", "draft"),
     ),
 )

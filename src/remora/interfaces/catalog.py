@@ -34,7 +34,7 @@ def write_catalog(home: Home) -> None:
     from remora.files import write_atomic
     from remora.settings import load_settings
 
-    catalog = build_catalog() | {"recall_deadline_ms": load_settings(home).recall_deadline_ms}
+    catalog = build_catalog() | load_settings(home).model_dump(include={"recall_deadline_ms", "answer_first_prompt"})
     write_atomic(home.catalog, json.dumps(catalog, ensure_ascii=False))
 
 
