@@ -14,8 +14,8 @@ entity_notes = Table(
     Column("name", Text, nullable=False),
     Column("type", Text, nullable=False),
     Column("description", Text, nullable=False),
-    # The entity that this evidence seemed to name, until a person split it off.
-    Column("instead_of", String),
+    # The ids, between spaces, that this evidence seemed to name until a person split it off.
+    Column("instead_of", String, nullable=False, server_default=""),
     Index("entity_notes_by_entity", "project_id", "entity"),
 )
 
@@ -87,8 +87,6 @@ review_cards = Table(
     Column("project_id", String, primary_key=True),
     Column("id", String, primary_key=True),
     Column("ref", String, nullable=False),
-    Column("state", Integer, nullable=False),
-    Column("step", Integer),
     Column("stability", Float, nullable=False),
     Column("difficulty", Float, nullable=False),
     Column("due", BigInteger, nullable=False),

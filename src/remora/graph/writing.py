@@ -8,7 +8,7 @@ from sqlalchemy import Connection, select
 
 from remora.facts.fact import Fact
 from remora.graph import tables
-from remora.graph.names import NAME_CHARS, entity_id, folded
+from remora.graph.names import entity_id, folded, is_name, spelled
 from remora.projects.things import Ref
 from remora.screening.blocks import one_line
 from remora.search.passages import change
@@ -39,8 +39,8 @@ def note_extracted(
     connection: Connection, fact: Fact, entities: Sequence[Entity], relations: Sequence[Relation]
 ) -> None:
     """Safe to repeat. The ends of a relation need not be among the entities. What cannot be a name is dropped."""
-    links = [each for each in relations if _is_name(each.source) and _is_name(each.target) and _type(each.type)][:_MOST]
-    named = [each for each in entities if _is_name(each.name)][:_MOST]
+    links = [each for each in relations if is_name(each.source) and is_name(each.target) and _type(each.type)][:_MOST]
+    named = [each for each in entities if is_name(each.name)][:_MOST]
     ids = {folded(alias): entity_id(each.name) for each in named for alias in each.aliases}
     ids |= {folded(each.name): entity_id(each.name) for each in named}
     named += [Entity(end) for each in links for end in (each.source, each.target) if folded(end) not in ids]
@@ -62,9 +62,9 @@ def note_extracted(
 
 def note_named(connection: Connection, thing: Ref, paths: Iterable[str] = (), issues: Iterable[int | str] = ()) -> None:
     """For what the published text of a thing does not spell out, such as the files that a commit changed."""
-    named = [Entity(f"#{each}" if str(each).isdigit() else str(each), "issue") for each in islice(issues, _MOST)]
+    named = [Entity(spelled(str(each)), "issue") for each in islice(issues, _MOST)]
     named += [Entity(path, "path") for path in islice(paths, _MOST)]
-    _note(connection, thing, [each for each in named if _is_name(each.name)])
+    _note(connection, thing, [each for each in named if is_name(each.name)])
 
 
 def _note(connection: Connection, thing: Ref, entities: Sequence[Entity]) -> dict[str, str]:
@@ -72,8 +72,8 @@ def _note(connection: Connection, thing: Ref, entities: Sequence[Entity]) -> dic
     if not entities:
         return {}
     own, notes = {"project_id": thing.project, "ref": thing.id}, tables.entity_notes
-    split_off = select(notes.c.instead_of, notes.c.entity).filter_by(**own).where(notes.c.instead_of.is_not(None))
-    moved = {row.instead_of: row.entity for row in connection.execute(split_off)}
+    split_off = select(notes.c.instead_of, notes.c.entity).filter_by(**own)
+    moved = {id_: row.entity for row in connection.execute(split_off) for id_ in row.instead_of.split()}
     kept = [(entity_id(each.name), each) for each in entities if entity_id(each.name) not in moved]
     described = [
         {**own, "entity": id_, "name": one_line(each.name), "type": _type(each.type)}
@@ -84,17 +84,13 @@ def _note(connection: Connection, thing: Ref, entities: Sequence[Entity]) -> dic
         {**own, "entity": id_, "alias": entity_id(alias), "name": one_line(alias)}
         for id_, each in kept
         for alias in each.aliases[:_MOST]
-        if _is_name(alias) and entity_id(alias) != id_
+        if is_name(alias) and entity_id(alias) != id_
     ]
     insert_missing(connection, tables.entity_aliases, aliases)
     if insert_missing(connection, notes, described):
         # A new revision has the index read the thing again.
         change(connection, thing.project, [thing.id])
     return moved
-
-
-def _is_name(text: str) -> bool:
-    return len(text) <= NAME_CHARS and any(map(str.isalnum, text))
 
 
 def _type(text: str) -> str:

@@ -1,0 +1,61 @@
+"""Reads new passages for entities, once writing has paused."""
+
+import logging
+import threading
+
+from remora.app import App
+from remora.graph.indexing import index_slice
+from remora.jobs.queue import enqueue, job
+from remora.projects.finding import all_projects
+from remora.search.tables import passages
+from remora.store.database import ON_CHANGE, Database
+
+log = logging.getLogger(__name__)
+
+PAUSE_SECONDS = 2.0
+
+_written: dict[Database, threading.Event] = {}
+
+
+class Follower:
+    """Requests the job from a thread of its own, so that a write pays for no further statement."""
+
+    def __init__(self, app: App) -> None:
+        self._db = app.db
+        self._closed = threading.Event()
+        self.written = _written[app.db] = threading.Event()
+        self._thread = threading.Thread(target=self._follow, name="entities", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        _written.pop(self._db, self.written).set()
+        self._thread.join(timeout=1)
+
+    def _follow(self) -> None:
+        while self.written.wait() and not self._closed.is_set():
+            self.written.clear()
+            if not self._closed.wait(PAUSE_SECONDS) and not self.written.is_set():
+                try:
+                    with self._db.write() as connection:
+                        enqueue(connection, "entities")
+                except Exception:
+                    log.exception("The job queue cannot be written")
+
+
+@job("entities", at_start=True)
+def index_entities(app: App, _: str) -> float | None:
+    follower = app.part(Follower)
+    with app.db.read() as connection:
+        projects = all_projects(connection)
+    behind = [project for project in projects if index_slice(app, project)]
+    # An import has the processor until it pauses, and the follower then asks again.
+    return 0 if behind and not follower.written.is_set() else None
+
+
+def _note_write(db: Database) -> None:
+    if written := _written.get(db):
+        written.set()
+
+
+ON_CHANGE[passages] = _note_write

@@ -1,0 +1,117 @@
+"""When a person should next see a fact or an entity, by FSRS."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime, tzinfo
+from itertools import chain, islice, zip_longest
+from typing import Literal
+
+from pydantic import Field
+from sqlalchemy import Connection, select
+
+from remora import clock
+from remora.facts.fact import Fact, true_at
+from remora.facts.tables import facts
+from remora.graph.graph import Graph, Node
+from remora.graph.tables import review_cards
+from remora.graph.views import entity_reply
+from remora.operation import Model
+from remora.projects.things import Ref
+from remora.screening.blocks import one_line
+from remora.search.tables import passages
+from remora.store.audit import record
+from remora.store.database import put
+from remora.store.ids import derived_id
+
+RATINGS = ("forgot", "hard", "good", "easy")
+
+# A name that no fact has and that came up less often than this is not worth learning.
+_OFTEN = 3
+_ANSWER_LINES = 5
+
+
+class Item(Model):
+    id: str
+    kind: Literal["fact", "entity"]
+    prompt: str
+    answer: str
+    due: datetime | None = Field(description="Null if it was never rated.")
+
+    def line(self) -> str:
+        when = f"due {self.due.date()}" if self.due else "new"
+        answer = "".join(f"\n    {line}" for line in self.answer.splitlines())
+        return f"- [{self.id} {self.kind}, {when}] {self.prompt}{answer}"
+
+
+def due_items(graph: Graph, limit: int, zone: tzinfo) -> list[Item]:
+    """The longest overdue first; then facts and entities in turn that were never rated."""
+    query = select(review_cards).where(review_cards.c.project_id.in_(graph.projects)).order_by(review_cards.c.due)
+    cards = {row.ref: row.due for row in graph.connection.execute(query)}
+    standing = _standing_facts(graph, cards)
+
+    def overdue() -> Iterator[Item]:
+        for ref in (ref for ref, due in cards.items() if due <= clock.now()):
+            due = clock.to_datetime(cards[ref], zone)
+            if ref in standing:
+                yield _fact_item(standing[ref], due)
+            elif (node := graph.node(ref)) and node.id == ref:
+                yield from _entity_item(graph, node, due, zone)
+
+    def new_entities() -> Iterator[Item]:
+        (stated, _), (said, _) = graph.roster(passages.c.kind == "fact"), graph.roster()
+        often = (id_ for id_, count in said.most_common() if count >= _OFTEN and id_ not in stated)
+        for id_ in chain((id_ for id_, _ in stated.most_common()), often):
+            if id_ not in cards and (node := graph.node(id_)):
+                yield from _entity_item(graph, node, None, zone)
+
+    new_facts = (_fact_item(fact, None) for fact in standing.values() if fact.id not in cards and not fact.archived)
+    new = filter(None, chain.from_iterable(zip_longest(new_facts, new_entities())))
+    return list(islice(chain(overdue(), new), limit))
+
+
+def rate(connection: Connection, thing: Ref, rating: int, actor: str) -> int:
+    """Returns when it is next due."""
+    from fsrs import Card, Rating, Scheduler, State
+
+    # Its own id, so that a rating does not count as a change to the fact when two homes are merged.
+    key, now = {"project_id": thing.project, "id": derived_id("card", thing.id)}, clock.now()
+    card = Card(0)
+    if row := connection.execute(select(review_cards).filter_by(**key)).first():
+        last = clock.to_datetime(min(row.updated_at, now), UTC)
+        card = Card(0, State.Review, stability=row.stability, difficulty=row.difficulty, last_review=last)
+    # Steps of minutes suit cramming; this is looked at once a day at most.
+    scheduler = Scheduler(learning_steps=(), relearning_steps=(), enable_fuzzing=False)
+    card, _ = scheduler.review_card(card, Rating(rating), clock.to_datetime(now, UTC))
+    due = clock.to_millis(card.due)
+    memory = {"stability": card.stability, "difficulty": card.difficulty}
+    put(connection, review_cards, **key, ref=thing.id, **memory, due=due, updated_at=now)
+    record(connection, thing.project, actor, "review", key["id"])
+    return due
+
+
+def _standing_facts(graph: Graph, rated: dict[str, int]) -> dict[str, Fact]:
+    """Those that hold, the most important first. Of duplicates, the one that has a schedule."""
+    query = select(facts).where(facts.c.project_id.in_(graph.projects), true_at(clock.now()), ~facts.c.hidden)
+    ordered = query.order_by(facts.c.pinned.desc(), facts.c.importance.desc(), facts.c.recorded_at.desc())
+    distinct: dict[str, Fact] = {}
+    for fact in map(Fact.of, graph.connection.execute(ordered.where(~facts.c.session_only))):
+        if fact.fingerprint not in distinct or fact.id in rated:
+            distinct[fact.fingerprint] = fact
+    return {fact.id: fact for fact in distinct.values()}
+
+
+def _fact_item(fact: Fact, due: datetime | None) -> Item:
+    text = one_line(fact.text)
+    half = text[: min(len(text) // 2, 80)]
+    beginning = half.rpartition(" ")[0] if half.isascii() and " " in half else half
+    prompt = f"{fact.subject}: {beginning}…" if fact.subject else f"{beginning}…"
+    return Item(id=fact.id, kind="fact", prompt=prompt, answer=text, due=due)
+
+
+def _entity_item(graph: Graph, node: Node, due: datetime | None, zone: tzinfo) -> Iterator[Item]:
+    """Nothing, if nothing holds of it now."""
+    reply = entity_reply(graph, node, 1, zone)
+    stated = [f"{link.source} {link.type} {link.target}" for link in reply.links if link.stated]
+    lines = [*filter(None, [node.description]), *stated[:2], *(one_line(each.text) for each in reply.mentions)]
+    if lines:
+        answer = "\n".join(list(dict.fromkeys(lines))[:_ANSWER_LINES])
+        yield Item(id=node.id, kind="entity", prompt=f"{node.name} ({node.type})?", answer=answer, due=due)

@@ -1,0 +1,40 @@
+"""Goes through the due items at a terminal."""
+
+from argparse import ArgumentParser
+from pathlib import Path
+from unicodedata import normalize
+
+from remora.client import Client
+from remora.interfaces.cli.derived import printable
+
+_CHOICES = "1 forgot, 2 hard, 3 good, 4 easy, s skip, q quit [3]: "
+_ANSWERS = ("1", "2", "3", "4", "s", "q")
+
+
+def quiz(parser: ArgumentParser, words: list[str]) -> None:
+    parser.add_argument("--limit", type=int, help="The most items; 12 by default.")
+    parser.add_argument("--project", help="A project's name, alias or id, in place of this folder's.")
+    options, client = parser.parse_args(words), Client()
+    where = {"workspace": Path.cwd(), "project": options.project}
+    items, rated = client.call("review_due", limit=options.limit, **where)["items"], 0
+    for number, item in enumerate(items, 1):
+        print(printable(f"\n{number}/{len(items)}  {item['prompt']}"))
+        if _ask("Enter shows the answer: ") == "q":
+            break
+        print(printable(f"{item['answer']}\n[{item['id']}]"))
+        while (answer := _ask(_CHOICES) or "3") not in _ANSWERS:
+            pass
+        if answer == "q":
+            break
+        if answer != "s":
+            print(client.rendered("review_rate", id=item["id"], rating=answer, **where)[0])
+            rated += 1
+    print(f"\nRated {rated} of {len(items)}." if items else "Nothing is due.")
+
+
+def _ask(prompt: str) -> str:
+    try:
+        # A Chinese input method may send digits in full width.
+        return normalize("NFKC", input(prompt)).strip().lower()
+    except EOFError:
+        return "q"
