@@ -67,8 +67,7 @@ def say(app, *texts, project="shop", times=None, **fields):
 
 def work(app):
     Worker(app).drain()
-    with app.db.read() as connection:
-        return pending(connection)
+    return pending(app)
 
 
 def stored(app):

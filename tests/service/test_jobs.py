@@ -18,7 +18,7 @@ def request(app, key=""):
 
 def state(app):
     with app.db.read() as connection:
-        return queue.pending(connection), queue.failures(connection)
+        return queue.pending(app), queue.failures(connection)
 
 
 def test_requests_for_the_same_work_make_one_run(app, declare):

@@ -81,7 +81,7 @@ _TAIL = lazy(
     | [,，;；][ ]?(?:(?:然后|现在|接下来|顺便|先|请)+帮我|(?:and[ ])?now[ ]|(?:so[ ])?(?:can|could)[ ]you[ ]).*"""
 )
 _ITEM = lazy(r"[ \t]*(?:[-*•][ ]|\d\d?[.、)）][ ]?)(?=\S)")
-_EVERYWHERE = lazy(
+EVERYWHERE = lazy(
     r"""(?<!not[ ])(?<!not[ ]in[ ])(?<!not[ ]for[ ])\b(?:(?:all|every|any)[ ](?:of[ ])?(?:my[ ]|our[ ])?
     |across[ ](?:my[ ])?|(?:whichever|whatever)[ ])
       (?:projects?|repos?|repositories)\b(?![ ](?:in|under|files?|members?|settings|dependencies)\b)
@@ -112,7 +112,7 @@ def find_statements(message: str) -> list[Statement]:
             said = text[start:end].strip()
             is_empty = _NOTHING_SAID().fullmatch(words) and not words.startswith('"')
             if not (is_empty or is_question(words) or is_trivial(said)):
-                personal = bool(_EVERYWHERE().search(masked[min(opening, start) : sentences[number][1]] + "\n" + words))
+                personal = bool(EVERYWHERE().search(masked[min(opening, start) : sentences[number][1]] + "\n" + words))
                 statements.setdefault(said, Statement(said, personal))
     return list(statements.values())
 
@@ -150,7 +150,7 @@ def _stated(masked: str, sentences: list[tuple[int, int]], number: int) -> Itera
         if sentence.endswith((":", "：")):
             yield from _listed(masked, end)
         else:
-            keeps_opening = _CONDITION().search(before) or _EVERYWHERE().search(before)
+            keeps_opening = _CONDITION().search(before) or EVERYWHERE().search(before)
             yield start + (0 if keeps_opening else standing.start("rule")), end
 
 

@@ -18,6 +18,7 @@ from remora.screening.patterns import lazy
 from remora.screening.trivia import is_trivial
 
 _CHANGE = lazy(r"\b(?:mov|switch|migrat|chang)(?:ed?|ing)\b|\bnow\b|改[用成为]|换|迁")
+_NO_MORE = lazy(r"\b(?:no[ ]longer|any[ ]?more|instead|replac\w+|dropped)\b|不再|[弃停]用|取代|代替")
 _ERRAND = lazy(
     r"^\W*(?:please[ ])?(?:fix|check|look|show|explain|find|debug|try|compare|tell)\b|帮我|看[看下一]|查一?下|试试|解释"
 )
@@ -34,6 +35,14 @@ def states(words: str, statement: str) -> bool:
     if _CHANGE().search(asserted) and not _denied(said):
         claimed = _without_the_replaced(claimed, said)
     return _agree(said, flatten(claimed)) and _covers(said, claimed)
+
+
+def announces_change(sentence: str) -> bool:
+    return bool(_CHANGE().search(sentence) or _NO_MORE().search(sentence))
+
+
+def is_errand(sentence: str) -> bool:
+    return bool(_ERRAND().search(sentence))
 
 
 def _denied(terms: list[Term]) -> set[str]:
@@ -75,7 +84,7 @@ def _covers(said: list[Term], claimed: list[Clause]) -> bool:
 
 
 def _is_asserted(sentence: str, statement: str) -> bool:
-    tests = (is_doubtful, is_hearsay, _ERRAND().search)
+    tests = (is_doubtful, is_hearsay, is_errand)
     return not is_question(sentence) and not any(test(sentence) and not test(statement) for test in tests)
 
 

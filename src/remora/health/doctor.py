@@ -7,7 +7,7 @@ from pydantic import Field
 
 from remora import __version__
 from remora.errors import RemoraError
-from remora.health import content_checks, host_checks, work_checks
+from remora.health import content_checks, host_checks, model_checks, work_checks
 from remora.health.failures import cause_of
 from remora.health.findings import Examination, Finding, counted, problem
 from remora.operation import Call, FromHost, Reply
@@ -23,6 +23,7 @@ _CHECKS: dict[str, Callable[[Examination], Iterator[Finding]]] = {
     "backlog": work_checks.backlog,
     "errors": work_checks.errors,
     "embedding model": work_checks.embedding,
+    "language model": model_checks.language_model,
     "memory": content_checks.contents,
     "index": content_checks.index,
     "disk": content_checks.disk,

@@ -6,11 +6,15 @@ from pydantic import Field
 from remora import __version__, clock
 from remora.health.doctor import Report, examine
 from remora.health.failures import Failures
+from remora.health.findings import counted
 from remora.health.probe import write_and_recall
 from remora.health.repair import repair
 from remora.health.work_checks import last_capture
 from remora.jobs import queue
+from remora.llm import chosen
+from remora.llm.operations import ModelStatus, model_status
 from remora.operation import Call, FromHost, Reply, Request, Tool, operation
+from remora.reasoning.extraction.backlog import progress
 from remora.search.embedding import Embeddings
 
 
@@ -21,6 +25,9 @@ class StatusReply(Reply):
     embedding_detail: str | None
     activity: str | None
     last_capture: datetime | None
+    model: ModelStatus
+    last_extraction: datetime | None
+    awaiting_extraction: int | None = Field(description="Messages.")
     last_error: str | None = Field(description="Of each job and request that has not succeeded since.")
 
 
@@ -31,18 +38,26 @@ def status(call: Call, request: FromHost) -> StatusReply:
     embeddings = app.part(Embeddings)
     state = embeddings.state
     with app.db.read() as connection:
-        pending, failures, last = queue.pending(connection), queue.failures(connection), last_capture(connection)
+        failures, last, extraction = queue.failures(connection), last_capture(connection), progress(connection)
     failures |= {name: failure.cause for name, failure in app.part(Failures).standing().items()}
     if failures and (call.by_agent or call.locked):
         failures = dict.fromkeys(failures, "failed")
+    model = model_status(call, Request())
+    if model.last_error:
+        failures["model"] = model.last_error
+    if extraction.failed:
+        failures["extraction"] = f"failed on {counted(extraction.failed, 'message')}"
     return StatusReply(
         version=__version__,
         # The job that waits for a model can trail a change of settings.
-        pending=max(pending, int(state == "loading")),
+        pending=max(queue.pending(app), int(state == "loading")),
         embedding=state,
         embedding_detail=embeddings.detail or None,
         activity="; ".join(app.activity.values()) or None,
         last_capture=None if last is None else clock.to_datetime(last),
+        model=model,
+        last_extraction=None if extraction.last is None else clock.to_datetime(extraction.last),
+        awaiting_extraction=extraction.waiting if chosen(app) else None,
         last_error="; ".join(f"{name}: {cause}" for name, cause in failures.items()) or None,
     )
 

@@ -46,8 +46,7 @@ def capturing(exam: Examination) -> Iterator[Finding]:
 
 
 def backlog(exam: Examination) -> Iterator[Finding]:
-    with exam.app.db.read() as connection:
-        pending = queue.pending(connection)
+    pending = queue.pending(exam.app)
     waiting = exam.app.part(Embeddings).backlog()
     text = f"{counted(pending, 'job')} pending; {counted(waiting, 'passage')} to embed."
     yield fine(" ".join([text, *exam.app.activity.values()]))

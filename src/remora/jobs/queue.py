@@ -62,9 +62,12 @@ def wake() -> None:
     changed.set()
 
 
-def pending(connection: Connection) -> int:
-    """Jobs that are due or running."""
-    return connection.execute(select(func.count()).where(jobs.c.run_at <= clock.now())).scalar_one()
+def pending(app: App) -> int:
+    """Jobs that can run now or are running. Those that wait until their kind is ready do not count."""
+    due = select(jobs.c.kind, func.count()).where(jobs.c.run_at <= clock.now()).group_by(jobs.c.kind)
+    with app.db.read() as connection:
+        counts = connection.execute(due).all()
+    return sum(count for kind, count in counts if kind in KINDS and KINDS[kind].ready(app))
 
 
 def failures(connection: Connection) -> dict[str, str]:

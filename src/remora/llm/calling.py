@@ -1,57 +1,139 @@
 """One call: the budget, the route, retries and the check of the reply."""
 
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable
+from typing import TypeVar
+
+from pydantic import BaseModel
 
 from remora.app import App
-from remora.llm.budget import reserve, settle, spent_today
-from remora.llm.exchange import BadReply, Failure, NoModel, Query, Tokens
+from remora.jobs.queue import wake
+from remora.llm.budget import reserve, settle
+from remora.llm.exchange import Answer, BadReply, Failure, NoModel, Query, Tokens
 from remora.llm.prompt import Prompt, Shape, estimate_tokens
+from remora.llm.provider import BUDGET_SPENT, NOT_CHOSEN, Provider, out_of_reach, provider_of, todays_budget
 from remora.llm.replies import read_reply
 from remora.screening.secrets import redact
 
-if TYPE_CHECKING:
-    pass
+Result = TypeVar("Result")
 
 RETRY_SECONDS = (1.0, 4.0)
-_REPLY_ATTEMPTS = 2
+_THINKING_TOKENS = 4000
 
 
-def chosen(app: App) -> bool:
-    """Whether the user has picked a provider."""
-    return app.settings.llm != "off"
+class _Ready(BaseModel):
+    ready: bool
 
 
-def available(app: App) -> bool:
-    """Whether a call could be made now."""
-    if not chosen(app):
-        return False
-    with app.db.read() as connection:
-        return spent_today(connection) < app.settings.llm_daily_tokens
+_TEST = Prompt("test", "Say that you are ready.", _Ready, 50)
+_TEST_QUERY = "Are you ready?"
 
 
 def complete(app: App, prompt: Prompt[Shape], text: str) -> Shape:
     """The model's checked reply to `text`. Never call this inside a transaction."""
-    from remora.llm.endpoint import Endpoint
+    provider = _provider(app)
+    if reason := out_of_reach(provider):
+        raise NoModel(reason)
+    try:
+        return _Call(app, provider, prompt, redact(text)).checked(prompt.reply)
+    except Failure as refusal:
+        # A wrong model name is refused in the same way as a text that is too long.
+        _reach(app, provider)
+        raise BadReply(f"The provider refused this text: {refusal}") from None
 
-    if app.settings.llm != "endpoint":
-        raise NoModel("No language model is chosen. `remora model use` picks one.")
-    route, query = Endpoint(app.settings), Query(prompt.fixed_part, redact(text), prompt.max_tokens)
-    worst = Tokens(estimate_tokens(query.system + query.text), query.max_tokens)
-    for last in (False, True):
-        if not (booking := reserve(app, prompt.purpose, route.name, worst)):
-            raise NoModel("Today's budget is spent.")
-        try:
-            answer = route.ask(query)
-        except Failure as failure:
-            settle(app, booking, route.name, Tokens(), failed=True)
-            raise NoModel(str(failure)) from None
-        try:
-            reply = read_reply(answer.text, prompt.reply)
-        except BadReply:
-            settle(app, booking, answer.model, answer.tokens or worst, failed=True)
-            if last:
+
+def try_out(app: App) -> bool:
+    """One small call, even to a provider that has just failed. False if it answers, but not in the form asked for."""
+    provider = _provider(app)
+    answer = _reach(app, provider)
+    wake()
+    try:
+        read_reply(answer.text, _Ready)
+    except BadReply:
+        return False
+    return True
+
+
+def _provider(app: App) -> Provider:
+    if provider := provider_of(app):
+        return provider
+    raise NoModel(NOT_CHOSEN)
+
+
+def _reach(app: App, provider: Provider) -> Answer:
+    try:
+        return _Call(app, provider, _TEST, _TEST_QUERY).answered(lambda answer: answer)
+    except Failure as refusal:
+        failure = Failure("account", f"{refusal} Check the model's name.")
+        provider.note_failure(failure)
+        raise NoModel(str(failure)) from None
+
+
+class _Call:
+    """Of the failures, only a refusal of what was sent gets out as it is."""
+
+    def __init__(self, app: App, provider: Provider, prompt: Prompt[Shape], text: str) -> None:
+        self._app, self._provider, self._text = app, provider, text
+        self._purpose, self._system, self._max_tokens = prompt.purpose, prompt.fixed_part, prompt.max_tokens
+        self._worth_repeating = True
+
+    def checked(self, shape: type[Shape]) -> Shape:
+        def read(answer: Answer) -> Shape:
+            try:
+                return read_reply(answer.text, shape)
+            except BadReply:
+                # What was cut off would be cut off again, unless reasoning took the room and now gets its own.
+                if answer.cut_off:
+                    self._worth_repeating = _shows_reasoning(answer) and not self._provider.thinks
+                    self._provider.thinks |= self._worth_repeating
                 raise
-        else:
-            settle(app, booking, answer.model, answer.tokens or worst, failed=False)
-            break
-    return reply
+
+        try:
+            return self.answered(read)
+        except BadReply:
+            if not self._worth_repeating:
+                raise
+        return self.answered(read)
+
+    def answered(self, read: Callable[[Answer], Result]) -> Result:
+        pauses = iter(RETRY_SECONDS)
+        while True:
+            try:
+                return self._once(read)
+            except Failure as failure:
+                if failure.cause == "request":
+                    raise
+                pause = next(pauses, None)
+                if failure.cause == "passing" and pause is not None and failure.retry_after <= RETRY_SECONDS[-1]:
+                    time.sleep(max(pause, failure.retry_after))
+                    continue
+                if failure.cause not in ("absent", "left"):
+                    self._provider.note_failure(failure)
+                raise NoModel(str(failure)) from None
+
+    def _once(self, read: Callable[[Answer], Result]) -> Result:
+        app, provider = self._app, self._provider
+        if provider_of(app) is not provider:
+            raise NoModel("The choice of model changed during the call.")
+        query = Query(self._system, self._text, self._max_tokens + _THINKING_TOKENS * provider.thinks)
+        worst = Tokens(estimate_tokens(query.system + query.text), query.max_tokens)
+        if not (booking := reserve(app, self._purpose, provider.name, worst)):
+            provider.no_room = todays_budget(app)
+            raise NoModel(BUDGET_SPENT)
+        tokens, failed = worst, True
+        try:
+            answer = provider.route.ask(query)
+            provider.note_answer(answer)
+            tokens = answer.tokens or Tokens(worst.input, estimate_tokens(answer.text))
+            result, failed = read(answer), False
+        except Failure as failure:
+            # A refusal costs nothing. A call that got no answer may have been billed in full.
+            tokens = worst if failure.cause in ("silent", "left") else Tokens()
+            raise
+        finally:
+            settle(app, booking, provider.name, tokens, failed=failed)
+        return result
+
+
+def _shows_reasoning(answer: Answer) -> bool:
+    return not answer.text.strip() or "<think" in answer.text or bool(answer.tokens and answer.tokens.reasoning)

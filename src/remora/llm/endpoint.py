@@ -39,7 +39,7 @@ class Endpoint:
         if base.scheme not in ("http", "https") or not base.host:
             raise Invalid("llm_url must be an address that begins with http:// or https://.")
         if not settings.llm_model:
-            raise Invalid("llm_model must name the model to ask for at llm_url.")
+            raise Invalid("Name the model to ask for at that address (llm_model).")
         key = settings.llm_key.get_secret_value().strip() if settings.llm_key else ""
         if not (key.isascii() and key.isprintable()):
             raise Invalid("llm_key has characters that a key cannot have.")
@@ -60,19 +60,22 @@ class Endpoint:
         return answer
 
     def _ask(self, query: Query, plain: bool) -> Answer:
-        """`plain` is for servers that refuse JSON mode, a temperature or `max_tokens`, as some do."""
+        """`plain` is for servers that refuse JSON mode or a temperature, as some do."""
         messages = [{"role": "system", "content": query.system}, {"role": "user", "content": query.text}]
         body: dict[str, Any] = {"model": self._model, "messages": messages, "stream": False}
         body["max_completion_tokens" if self._url.host == "api.openai.com" else "max_tokens"] = query.max_tokens
         if not plain:
             body |= {"response_format": {"type": "json_object"}, "temperature": 0.2}
-            if self._url.host == "api.deepseek.com":
-                body["thinking"] = {"type": "disabled"}
+        # It would otherwise think at high effort.
+        if self._url.host == "api.deepseek.com":
+            body["thinking"] = {"type": "disabled"}
         content = self._post(body)
         try:
             reply = json.loads(content)
             choice = reply["choices"][0]
             text, cut_off = choice["message"].get("content") or "", choice.get("finish_reason") == "length"
+            if choice.get("finish_reason") == "insufficient_system_resource":
+                raise Failure("silent", f"{self._host} was too busy to finish its answer.")
             return Answer(str(text), self.name, _tokens(reply.get("usage")), cut_off)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Failure("silent", f"{self._host} did not answer with a chat completion. Check llm_url.") from None
@@ -96,7 +99,9 @@ class Endpoint:
                     if time.monotonic() > deadline or len(content) > _REPLY_BYTES:
                         raise Failure("silent", f"{self._host} did not finish its answer.")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
-            raise Failure("passing", f"{self._host} cannot be reached ({error or type(error).__name__}).") from None
+            raise Failure(
+                "passing", f"{self._host} cannot be reached ({str(error) or type(error).__name__})."
+            ) from None
         except httpx.HTTPError as error:
             raise Failure("silent", f"{self._host} did not finish its answer ({type(error).__name__}).") from None
         return bytes(content)

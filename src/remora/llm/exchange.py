@@ -45,8 +45,14 @@ class Answer:
     cut_off: bool = False
 
 
-Cause = Literal["passing", "silent", "account", "request"]
-"""Worth another try; sent but never answered, so perhaps billed; a key, balance or address; what was sent."""
+Cause = Literal[
+    "passing",  # Worth another try.
+    "silent",  # Sent but never answered, so perhaps billed.
+    "account",  # The key, the balance or the address.
+    "request",  # What was sent.
+    "absent",  # No host took it.
+    "left",  # The host took it and closed.
+]
 
 
 class Failure(Exception):

@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from remora.llm.exchange import BadReply
 from remora.llm.prompt import Shape
 
-_THINKING = re.compile(r"\A(?![\s`]*(?:json)?\s*\{).*?</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.S)
+_THINKING = re.compile(r"\A(?![\s`\ufeff]*(?:json)?\s*\{).*?</think(?:ing)?>|\A\s*<think(?:ing)?>.*", re.S)
 _OBJECT = re.compile(r'\{\s*["}]')
 _MOST_STARTS = 20
 
@@ -43,15 +43,24 @@ def _objects(text: str) -> Iterator[dict[str, Any]]:
             data, done = json.JSONDecoder(strict=False).raw_decode(text, start)
         except (ValueError, RecursionError):
             with suppress(ValueError):
-                data = from_json(text[start:].encode(errors="replace"), allow_partial=True)
-                # The entry in which it broke off may lack what would change its meaning.
-                last = next(reversed(data.values()), None)
-                if isinstance(last, list) and len(last) > 1:
-                    last.pop()
-                    yield data
+                yield from _cut_off(text[start:].encode(errors="replace").rstrip(b", \r\n`"))
                 return
         else:
             yield data
+
+
+def _cut_off(text: bytes) -> Iterator[dict[str, Any]]:
+    """Less the entry in which it broke off, which may lack what would change its meaning."""
+    data = from_json(text, allow_partial="trailing-strings")
+    last = next(reversed(data.values()), None)
+    if isinstance(last, list) and text.endswith((b"}", b"]")):
+        for closing in (b"}", b"]}"):
+            with suppress(ValueError):
+                yield from_json(text + closing)
+                return
+    if isinstance(last, list) and len(last) > 1:
+        last.pop()
+        yield data
 
 
 def _validate(data: dict[str, Any], shape: type[Shape]) -> Shape:

@@ -14,6 +14,7 @@ from remora.facts.fact import Authority, Fact, facts_by_id
 from remora.facts.stale import outdated_passages
 from remora.facts.views import validity_note
 from remora.operation import Model
+from remora.playbook.stale import outdated_by_rules
 from remora.screening.blocks import one_line
 from remora.search.query import Match
 
@@ -72,6 +73,7 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
     branches = branches_of(connection, project, {row.session for row in rows.values()})
     facts = facts_by_id(connection, project, [match.ref for match in matches if match.kind == "fact"])
     outdated = outdated_passages(connection, project, said, {id_: row.turn for id_, row in rows.items()}, time)
+    outdated = outdated_by_rules(connection, project, said, time) | outdated
     found = []
     for match in matches:
         hit = Hit(

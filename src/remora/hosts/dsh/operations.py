@@ -10,6 +10,7 @@ from remora.archive.capture import capture
 from remora.errors import Invalid
 from remora.hosts.dsh.install import Dsh
 from remora.hosts.sightings import note_sighting
+from remora.llm.provider import warning
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.sources.dsh import transcribe
 from remora.sources.reading import UnreadableArchive
@@ -31,11 +32,16 @@ class DshEvents(FromDsh):
     events: list[dict[str, Any]] = Field(max_length=limits.MESSAGES_PER_CALL)
 
 
-class DshGreeted(Reply):
+class ToDsh(Reply):
+    lend_model: bool = Field(description="The user has picked DSH's model, so the bundle should wait for queries.")
+    model_warning: str | None = Field(description="Why the language model cannot be used, for the user.")
+
+
+class DshGreeted(ToDsh):
     heartbeat_ms: int = Field(description="How often to ping the service to keep it from leaving.")
 
 
-class DshCaptured(Reply):
+class DshCaptured(ToDsh):
     added: int
 
 
@@ -44,7 +50,8 @@ def dsh_hello(call: Call, request: DshHello) -> DshGreeted:
     """Note that a DSH profile has loaded the bundle, and follow that DSH's archives from then on."""
     watch(call.app, Dsh.name, Dsh(Path(request.dsh_home)).history(), since=clock.to_millis(request.started_at))
     note_sighting(call.app, Dsh.name, request.profile, request.version)
-    return DshGreeted(heartbeat_ms=int(min(call.app.settings.idle_minutes / 4, 1) * 60 * clock.SECOND))
+    heartbeat_ms = int(min(call.app.settings.idle_minutes / 4, 1) * 60 * clock.SECOND)
+    return DshGreeted(heartbeat_ms=heartbeat_ms, **_about_the_model(call))
 
 
 @operation(hosts=True)
@@ -54,4 +61,8 @@ def dsh_events(call: Call, request: DshEvents) -> DshCaptured:
         transcript = transcribe(request.header, request.events, Path(request.dsh_home).resolve())
     except UnreadableArchive as error:
         raise Invalid(f"DSH's events cannot be read: {error}") from None
-    return DshCaptured(added=capture(call.app, transcript).added)
+    return DshCaptured(added=capture(call.app, transcript).added, **_about_the_model(call))
+
+
+def _about_the_model(call: Call) -> dict[str, Any]:
+    return {"lend_model": call.app.settings.llm == "host", "model_warning": warning(call.app)}

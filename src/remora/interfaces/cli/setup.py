@@ -1,7 +1,9 @@
 """`remora setup` and `remora uninstall`."""
 
+import sys
 import time
 from argparse import ArgumentParser
+from getpass import getpass
 
 from remora.client import Client
 from remora.errors import RemoraError, Unavailable
@@ -36,6 +38,7 @@ def setup(parser: ArgumentParser, words: list[str]) -> int:
     hosts = [host for host in known_hosts() if host.found()]
     for host in hosts:
         _connect(client, host, agreed)
+    _offer_language_model(client, hosts, agreed)
     _await_model(client)
     if not client.call("probe")["ok"]:
         raise Unavailable(f"A test message was written but not recalled. The log is {home.log}.")
@@ -80,6 +83,36 @@ def _connect(client: Client, host: Host, agreed: bool) -> None:
             raise
         report = str(error)
     print("  " + report.replace("\n", "\n  "))
+
+
+def _offer_language_model(client: Client, hosts: list[Host], agreed: bool) -> None:
+    """It costs money and sends conversations out, so neither --yes nor a bare Enter picks one."""
+    settings = load_settings(client.home)
+    if "llm" in settings.model_fields_set:
+        print(client.rendered("model_status")[0])
+        return
+    has_dsh = any(host.name == "dsh" for host in hosts)
+    question = (
+        "Let a language model draw facts and summaries from new conversations? They are sent to it, and it uses up "
+        f"to {settings.llm_daily_tokens:,} tokens a day. Memory works without one.\n"
+        + "  dsh         DSH's own model and key\n"
+        * has_dsh
+        + "  URL MODEL   an OpenAI-compatible endpoint, such as: https://api.deepseek.com deepseek-flash\n"
+        "  Enter       no\n> "
+    )
+    try:
+        words = [] if agreed else input(question).split()
+        if words and "://" in words[0]:
+            key = getpass("Its key, if it needs one: ") if sys.stdin.isatty() else None
+            client.call("use_model", provider=words[0], model=" ".join(words[1:]) or None, key=key or None)
+            print(client.rendered("try_model")[0])
+        elif has_dsh and "".join(words).lower() in ("dsh", "host"):
+            client.call("use_model", provider="host")
+    except EOFError:
+        print("no (nobody answered)")
+    except RemoraError as error:
+        print(error)
+    print(client.rendered("model_status")[0])
 
 
 def _await_model(client: Client) -> None:

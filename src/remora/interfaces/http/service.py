@@ -24,6 +24,7 @@ from remora.interfaces.http.guard import Guard, Tokens
 from remora.jobs.queue import pending
 from remora.jobs.worker import Worker
 from remora.launcher import without_secrets
+from remora.llm.relay import Relay
 from remora.projects.outside import OutsideFlips
 from remora.search.embedding import Embeddings
 from remora.search.searcher import Searcher
@@ -112,6 +113,7 @@ class _Service(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._app.home.withdraw_addresses()
         self._left.set()
+        self._app.part(Relay).close()
         await super().shutdown()
         self._worker.stop()
 
@@ -138,5 +140,4 @@ class _Service(uvicorn.Server):
         settings = self._app.settings
         if self._app.by_hand or settings.port or self._guard.idle_seconds < settings.idle_minutes * 60:
             return False
-        with self._app.db.read() as connection:
-            return not pending(connection)
+        return not pending(self._app) and self._app.part(Embeddings).state != "loading"

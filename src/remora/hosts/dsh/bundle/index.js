@@ -4,6 +4,7 @@ import { fileURLToPath } from 'node:url'
 import { registerCommand } from './command.js'
 import { Conversations } from './conversations.js'
 import { injectMemory } from './inject.js'
+import { Lender } from './lender.js'
 import { Outbox } from './outbox.js'
 import { Service, findHome, readJson, within } from './service.js'
 import { registerTools } from './tools.js'
@@ -26,11 +27,16 @@ export async function apply(ctx, config) {
   if (missing.length) return warn('unsupported', missing.join(', '))
 
   const service = new Service(findHome(config))
-  const outbox = new Outbox(service, {
+  const lender = new Lender(service)
+  const hello = {
     dsh_home: profile.home,
     profile: profile.name,
     version: readJson(fileURLToPath(new URL('package.json', import.meta.url))).version,
     started_at: new Date().toISOString(),
+  }
+  const outbox = new Outbox(service, hello, reply => {
+    lender.want(reply.lend_model)
+    service.reportModel(reply.model_warning)
   })
   const memory = { service, outbox, conversations: new Conversations() }
 
@@ -48,6 +54,7 @@ export async function apply(ctx, config) {
     service.close()
   })
   injectMemory(ctx, memory)
+  ctx.inject(['llm', 'agentDefaultModel'], child => lender.attach(child))
   ctx.inject(['commands'], child => registerCommand(child, memory))
 
   // Without a catalog Remora has never run in this home, and lists its tools when it first does.

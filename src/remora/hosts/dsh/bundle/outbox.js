@@ -34,7 +34,9 @@ export class Outbox {
   #sending
   #retry
 
-  constructor(service, hello) {
+  /** `onReply` is told what the service says of the language model. */
+  constructor(service, hello, onReply) {
+    this.onReply = onReply
     this.service = service
     this.hello = hello
   }
@@ -88,7 +90,9 @@ export class Outbox {
 
   async #send(operation, body) {
     try {
-      return await this.service.call(operation, body, AbortSignal.timeout(TIMEOUT_MS))
+      const reply = await this.service.call(operation, body, AbortSignal.timeout(TIMEOUT_MS))
+      this.onReply?.(reply)
+      return reply
     } catch (error) {
       if (!(error instanceof Refusal && error.final)) throw error
       // Sending it again would only hold up what follows.

@@ -66,6 +66,7 @@ export class Service {
   #attempts = 0
   #nextStart = 0
   #warned = false
+  #modelWarned = false
 
   constructor(home) {
     this.home = home
@@ -105,6 +106,17 @@ export class Service {
     if (everyMs && !this.closed) this.#heartbeat = setInterval(ping, everyMs).unref()
   }
 
+  /** For background work, which starts no service and, unless it is to `hold`, does not keep DSH from exiting. */
+  aside(operation, body, timeoutMs, { hold = false } = {}) {
+    return this.#post(operation, body, AbortSignal.timeout(timeoutMs), hold)
+  }
+
+  /** Says once that the language model cannot be used, and once that it can again. */
+  reportModel(problem) {
+    if (Boolean(problem) !== this.#modelWarned) warn(problem ? 'model' : 'modelRecovered', problem)
+    this.#modelWarned = Boolean(problem)
+  }
+
   close() {
     this.closed = true
     clearInterval(this.#heartbeat)
@@ -116,7 +128,7 @@ export class Service {
     if (this.catalog && !known && !this.closed) this.onCatalog?.()
   }
 
-  async #post(operation, body, signal) {
+  async #post(operation, body, signal, hold = true) {
     const address = readJson(join(this.home, 'agent.json'))
     // After a kill the file stays, and another program may have taken the port.
     if (!address || !isAlive(address.pid)) throw new NotRunning('the service is not running')
@@ -125,6 +137,7 @@ export class Service {
       const headers = { authorization: `Bearer ${address.token}`, 'content-type': 'application/json' }
       request(`${address.url}/v1/${operation}`, { method: 'POST', agent: direct, headers, signal }, done)
         .on('error', fail)
+        .on('socket', socket => hold || socket.unref())
         .end(JSON.stringify(fields, (_, value) => (typeof value === 'string' ? value.toWellFormed() : value)))
     })
     const reply = JSON.parse(await text(response))

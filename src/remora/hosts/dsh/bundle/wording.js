@@ -5,6 +5,11 @@ const TEXTS = {
     cause => `记忆暂时不可用（${cause}）。DSH 照常工作，Remora 恢复后会补上。可运行 "remora doctor" 检查。`,
   ],
   recovered: [() => 'Memory is working again.', () => '记忆已恢复。'],
+  model: [
+    cause => `The language model cannot be used: ${cause} Conversations are still kept and recalled.`,
+    cause => `语言模型无法使用：${cause} 对话仍会照常记录和召回。`,
+  ],
+  modelRecovered: [() => 'The language model is working again.', () => '语言模型已恢复。'],
   absent: [
     () => 'Remora is not installed, so memory is off. Install the Python package remora-memory, then run "remora setup".',
     () => '未找到 Remora，记忆未启用。请安装 Python 包 remora-memory，然后运行 "remora setup"。',
