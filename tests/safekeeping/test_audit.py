@@ -12,6 +12,7 @@ READING = {
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),
     *("dsh_hello", "watch_host", "list_fact_changes"),
+    *("entity", "entities", "review_due"),
 }
 # These are other ways in to `capture`, which `ingest` and `import_dsh` stand for.
 CAPTURING = {"dsh_events", "hook_event", "import_claude_code", "import_codex"}
@@ -71,6 +72,10 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("relink_project", project="Zebra shop", folder=str(tmp_path / "zebra moved"))
     run("merge_projects", project="zebra", into="Zebra shop")
     run("purge_project", project="Zebra shop", confirm=True)
+    run("store", text="The zebra_queue feeds zebra_worker")
+    run("merge_entities", name="zebra_queue", into="zebra_worker")
+    run("split_entity", name="zebra_queue")
+    run("review_rate", id="zebra_queue")
     for name in ("set_lock", "unlock", "lock", "remove_lock"):
         run(name, **({} if name == "lock" else {"passphrase": "zebra passphrase"}))
 

@@ -52,7 +52,15 @@ def split_evidence(graph: Graph, node: Node, evidence: Sequence[Ref], name: str,
         replaced = {*members, *(id_ for note in notes for id_ in note.instead_of.split())}
         said = {"type": notes[0].type, "description": notes[0].description} if notes else {"description": ""}
         values = {"type": node.type} | said
-        put(connection, entity_notes, **own, entity=new, name=name, instead_of=" ".join(sorted(replaced - {new})), **values)
+        put(
+            connection,
+            entity_notes,
+            **own,
+            entity=new,
+            name=name,
+            instead_of=" ".join(sorted(replaced - {new})),
+            **values,
+        )
         change(connection, thing.project, [thing.id])
     record(connection, graph.projects[0], actor, "split entity", node.id, len(evidence))
 

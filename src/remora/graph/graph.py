@@ -76,7 +76,9 @@ class Graph:
             private = exists().where(_ITS_FACT, facts.c.observer.not_in([SHARED, viewer]))
             self._visible.append(or_(passages.c.kind != "fact", ~private))
         self._nodes: dict[str, Node | None] = {}
-        aliases = connection.execute(self._with_evidence(entity_aliases, entity_aliases.c.alias, entity_aliases.c.entity, entity_aliases.c.name))
+        aliases = connection.execute(
+            self._with_evidence(entity_aliases, entity_aliases.c.alias, entity_aliases.c.entity, entity_aliases.c.name)
+        )
         # A name that a purge has cut into is no name any more.
         self._aliases = [row for row in aliases if entity_id(row.name) == row.alias]
         merges = select(entity_merges).where(entity_merges.c.project_id.in_(projects)).order_by(entity_merges.c.time)
@@ -113,7 +115,7 @@ class Graph:
 
     def relations(self, root: str) -> list[Edge]:
         """Typed links, whenever they held; the best attested first."""
-        members, edges = self.identity.members(root), {}
+        members, edges = self.identity.members(root), dict[tuple[str, str, str], Edge]()
         query = self._with_evidence(relations, passages, relations.c.source, relations.c.type, relations.c.target)
         for end in (relations.c.source, relations.c.target):
             newest = query.where(end.in_(members)).order_by(passages.c.time.desc()).limit(RECENT)
@@ -153,9 +155,13 @@ class Graph:
         """The entities that have one of these names."""
         ids = list(ids)
         query = select(_mention.entity).distinct().where(_mention.project_id.in_(self.projects))
-        known = {id_ for batch in batches(ids) for id_ in self.connection.scalars(query.where(_mention.entity.in_(batch)))}
+        known = {
+            id_ for batch in batches(ids) for id_ in self.connection.scalars(query.where(_mention.entity.in_(batch)))
+        }
         known |= {row.alias for row in self._aliases}
-        return list(dict.fromkeys(node.id for id_ in ids if id_ in known and (node := self.node(id_)) and id_ in node.names))
+        return list(
+            dict.fromkeys(node.id for id_ in ids if id_ in known and (node := self.node(id_)) and id_ in node.names)
+        )
 
     def roster(self, *where: ColumnElement[bool]) -> tuple[Counter[str], list[tuple[str, str]]]:
         """How often each entity is mentioned, and every name with its entity. Reads the whole index."""
@@ -183,7 +189,10 @@ class Graph:
         if not spellings:
             return None
         spellings.sort(key=lambda each: each[0] != root)
-        types = [*(note.type for note in notes), *(type_ for _, _, type_ in spellings if not notes or type_ != "subject")]
+        types = [
+            *(note.type for note in notes),
+            *(type_ for _, _, type_ in spellings if not notes or type_ != "subject"),
+        ]
         names: dict[str, str] = {}
         for id_, name, _ in spellings:
             names.setdefault(id_, name)
@@ -193,13 +202,15 @@ class Graph:
         description = next((note.description for note in notes if note.description and holds(note, self.time)), "")
         return Node(root, names, next(filter(None, types), "thing"), description)
 
-    def _mentioning(self, *columns: Any) -> Select[Any]:
+    def _mentioning(self, *columns: Any) -> Select[*tuple[Any, ...]]:
         joined = entity_mentions.join(passages, passages.c.id == _mention.passage)
         return select(*columns).select_from(joined).where(*self._visible)
 
-    def _with_evidence(self, table: Table, *columns: Any) -> Select[Any]:
+    def _with_evidence(self, table: Table, *columns: Any) -> Select[*tuple[Any, ...]]:
         # A look-up for each row, so that the planner never starts from the project's passages.
         first = passages.alias()
         same = (first.c.project_id == table.c.project_id, first.c.ref == table.c.ref, first.c.part == 0)
-        joined = table.join(passages, passages.c.id == select(first.c.id).where(*same).correlate(table).scalar_subquery())
+        joined = table.join(
+            passages, passages.c.id == select(first.c.id).where(*same).correlate(table).scalar_subquery()
+        )
         return select(*columns).select_from(joined).where(table.c.project_id.in_(self.projects), *self._visible)

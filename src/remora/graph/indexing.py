@@ -53,7 +53,9 @@ def index_slice(app: App, project: str) -> bool:
             changed = connection.execute(_CHANGED, {"project": project, "revision": revision, "passage": passage}).all()
             if not changed:
                 return False
-            things = _parts_of(connection, project, [row.ref for row in changed if row.part == 0 and row.kind in _KINDS])
+            things = _parts_of(
+                connection, project, [row.ref for row in changed if row.part == 0 and row.kind in _KINDS]
+            )
             mentions = list(_mentions(connection, project, things))
         stale = [row.id for row in changed if row.part < 0] + [row.id for parts in things.values() for row in parts]
         with app.db.write() as connection:
@@ -67,8 +69,10 @@ def index_slice(app: App, project: str) -> bool:
 
 def _parts_of(connection: Connection, project: str, refs: list[str]) -> dict[str, list[Row[Any]]]:
     query = select(passages.c.id, passages.c.ref, passages.c.text).order_by(passages.c.ref, passages.c.part)
-    things = defaultdict(list)
-    for row in connection.execute(query.filter_by(project_id=project).where(passages.c.ref.in_(refs), passages.c.part >= 0)):
+    things: dict[str, list[Row[Any]]] = defaultdict(list)
+    for row in connection.execute(
+        query.filter_by(project_id=project).where(passages.c.ref.in_(refs), passages.c.part >= 0)
+    ):
         things[row.ref].append(row)
     return things
 
@@ -76,7 +80,9 @@ def _parts_of(connection: Connection, project: str, refs: list[str]) -> dict[str
 def _mentions(connection: Connection, project: str, things: dict[str, list[Row[Any]]]) -> Iterator[dict[str, Any]]:
     roots = sorted(set(connection.scalars(select(places.c.path).filter_by(project_id=project))))
     noted, split_off = defaultdict(list), set()
-    for note in connection.execute(select(entity_notes).filter_by(project_id=project).where(entity_notes.c.ref.in_(things))):
+    for note in connection.execute(
+        select(entity_notes).filter_by(project_id=project).where(entity_notes.c.ref.in_(things))
+    ):
         noted[note.ref].append(note.entity)
         split_off |= {(note.ref, id_) for id_ in note.instead_of.split()}
     subjects = select(facts.c.id, facts.c.subject).filter_by(project_id=project).where(facts.c.id.in_(things))

@@ -13,11 +13,14 @@ MOST_NAMES = 20
 READ_CHARS = 20_000
 
 # Each stands for one character, so that positions stay.
-_NARROW = {ord(wide): ord(wide) - 0xFEE0 for wide in map(chr, range(0xFF01, 0xFF5F)) if wide.isalnum() or wide in "＃＿－"}
+_NARROW = {
+    ord(wide): ord(wide) - 0xFEE0 for wide in map(chr, range(0xFF01, 0xFF5F)) if wide.isalnum() or wide in "＃＿－"
+}
 
 _EXTENSION = r"""\.(?:py[iw]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|swift|scala|cpp|hpp|cc|cs|csproj|rb|php
-    |lua|dart|exs?|sh|ps1|bat|sql|proto|graphql|prisma|html?|s?css|less|mdx?|rst|txt|json[cl5]?|ya?ml|toml|ini|cfg|conf|xml
-    |properties|gradle|lock|env|tf|csv|xlsx?|docx?|pptx?|pdf|png|jpe?g|svg|log|db|sqlite3?|zip|gz|(?<=\w\w\.)[ch])(?![\w-]|\.\w)"""
+    |lua|dart|exs?|sh|ps1|bat|sql|proto|graphql|prisma|html?|s?css|less|mdx?|rst|txt|json[cl5]?|ya?ml|toml|ini|cfg|conf
+    |xml|properties|gradle|lock|env|tf|csv|xlsx?|docx?|pptx?|pdf|png|jpe?g|svg|log|db|sqlite3?|zip|gz
+    |(?<=\w\w\.)[ch])(?![\w-]|\.\w)"""
 _FOLDERS = "src|lib|apps?|tests?|docs|scripts|packages|config|cmd|internal|pkg|components|migrations"
 _START = r"(?:[A-Za-z]:[/\\]|~[/\\]|(?:\.\.?[/\\]){1,5}|/)"
 _PIECE = r"[\w.@+-]{1,80}+"
@@ -29,7 +32,7 @@ _NAME = lazy(
     | (?:[Ii]ssue|PR|MR)[ ]?(?P<bare>[1-9]\d{{1,5}})\b(?![.:%-]\d)
     | (?P<issue>(?:[\w-]{{1,40}}+/[\w.-]{{1,60}}+)?\#[1-9]\d{{1,4}}|[A-Z]{{2,10}}-[1-9]\d{{0,5}})\b(?![.-]\w)
     | (?P<path>{_START}?(?:(?:{_PIECE}|(?<=[/\\])[{HAN}]{{1,12}}+)[/\\]){{0,12}}{_FILE}
-        | (?:{_START}{_PIECE}|{_FOLDERS})(?:[/\\][\w.@+-]{{0,80}}\w){{1,12}}+
+        | (?:{_START}{_PIECE}|{_FOLDERS}|~|\.[a-z]{{2,12}})(?:[/\\][\w.@+-]{{0,80}}\w){{1,12}}+
         | (?:Dockerfile|Makefile|\.env(?:\.[a-z]{{1,12}})?|\.[a-z]{{2,12}}(?:ignore|rc))\b)
     | (?P<identifier>(?:_*+[A-Za-z][A-Za-z\d]*+(?:_++[A-Za-z\d]++)++_*+|[A-Z]*+[a-z]{{2,}}+\d*+[A-Z][A-Za-z\d]++))
     )
@@ -41,9 +44,9 @@ _STANDARD = lazy(
     r"(?:UTF|SHA|ISO|RFC|GPT|AES|RSA|COVID|GLM|HTTP|TLS|IEEE|BSD|GPL|AGPL|LGPL|CRC|UTC|GMT|TOP|GB|ES|MD|PEP)-\d+", 0
 )
 _RANDOM = lazy(r"(?=[a-f]*\d)[\da-f]{7} | (?:\d[a-z]+){3} | \d{6} | [a-z]{41} | (?-i:(?:[A-Z]+[a-z]{1,2}){5})")
-_KEYWORDS = frozenset(
-    "true false null none nil undefined void int str string bool boolean number float list dict object self let var "
-    "const def class function return import export async await try catch else type error".split()
+_KEYWORD = lazy(
+    """true|false|null|none|nil|undefined|void|int|str|string|bool|boolean|number|float|list|dict|object|self|let|var
+    |const|def|class|function|return|import|export|async|await|try|catch|else|type|error"""
 )
 
 _FENCED = lazy(r"(```++|~~~++).*?(?:\1|\Z) | ^[ ]*<([a-z][\w-]{0,40})(?:[ ][^<>]{0,300})?>.*?(?:</\2>|\Z)", re.S | re.M)
@@ -109,7 +112,7 @@ def _spans(prose: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def _is_telling(name: str) -> bool:
     lower = name.lower()
-    common = lower in _KEYWORDS or lower in ENGLISH_STOP_WORDS or _STANDARD().fullmatch(name)
+    common = _KEYWORD().fullmatch(name) or lower in ENGLISH_STOP_WORDS or _STANDARD().fullmatch(name)
     return 3 <= len(name) <= NAME_CHARS and not common and not _RANDOM().search(name)
 
 

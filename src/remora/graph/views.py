@@ -37,7 +37,9 @@ class EntityView(Model):
 
     def line(self) -> str:
         also = f" (also {', '.join(self.aliases)})" if self.aliases else ""
-        return one_line(f"[{self.id} {self.type}] {self.name}{also}{': ' if self.description else ''}{self.description}")
+        return one_line(
+            f"[{self.id} {self.type}] {self.name}{also}{': ' if self.description else ''}{self.description}"
+        )
 
 
 class Link(Model):

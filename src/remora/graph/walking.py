@@ -65,7 +65,9 @@ def associations(graph: Graph, query: str, hits: Sequence[str]) -> dict[str, set
     asked = graph.among(_possible_names(query[:_QUERY_CHARS]))[:_LEADS]
     about = {id_: {row.id for row in graph.mentions(id_)} for id_ in (*asked, *in_hits)}
     # What is named everywhere leads nowhere in particular, and what is named once leads back to its hit.
-    others = sorted((id_ for id_ in in_hits if id_ not in asked), key=lambda id_: (len(about[id_]) < 2, len(about[id_])))
+    others = sorted(
+        (id_ for id_ in in_hits if id_ not in asked), key=lambda id_: (len(about[id_]) < 2, len(about[id_]))
+    )
     leads = [node for id_ in (*asked, *others)[:_LEADS] if (node := graph.node(id_))]
     groups = {f"entity {node.name}": about[node.id] for node in leads}
     steps = [(lead, step) for lead in leads for step in _walk(graph, lead, _SEARCH_RINGS)[0]]

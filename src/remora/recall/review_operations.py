@@ -4,6 +4,8 @@ from pydantic import Field
 
 from remora import clock
 from remora.errors import Invalid
+from remora.graph.review_operations import due_now
+from remora.graph.schedule import Item
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.playbook.rule import in_force, select_rules
 from remora.playbook.views import RuleView, rule_views
@@ -27,6 +29,7 @@ class ReviewReply(Reply):
     conflicts: list[Clash]
     tensions: list[Clash]
     late: list[TaskView]
+    due: list[Item] = Field(description="Facts and entities that are due for a refresher.")
 
     def render(self) -> str:
         sections = (
@@ -41,13 +44,17 @@ class ReviewReply(Reply):
         parts = [
             f"{title}\n{by_topic((each.topics, each.line()) for each in items)}" for title, items in sections if items
         ]
+        if self.due:
+            lines = (f"- [{each.id}] {each.prompt}" for each in self.due)
+            parts.append("\n".join(["Due for a refresher (`remora quiz`, `remora review due`)", *lines]))
         return "\n\n".join(parts) or "Nothing to review."
 
 
 @operation(command="review")
 def review(call: Call, request: InProject) -> ReviewReply:
-    """List what waits for you: proposed and expired rules, contradictions, late tasks."""
+    """List what waits for you: proposed and expired rules, contradictions, late tasks, refreshers."""
     projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
+    due = due_now(call, request)
     with call.app.db.read() as connection:
         topics, standing = Topics(connection, projects), Standing(connection, projects, request.session, zone)
         rules = rule_views(connection, topics, select_rules(connection, projects), zone)
@@ -61,6 +68,7 @@ def review(call: Call, request: InProject) -> ReviewReply:
             conflicts=standing.conflicts(topics),
             tensions=standing.tensions(topics, standing.facts(), map(topics.members, topics.by_id.values())),
             late=task_views(topics, late, zone),
+            due=due,
         )
 
 

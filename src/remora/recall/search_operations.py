@@ -9,11 +9,16 @@ from remora import clock, limits
 from remora.archive.session_search import SessionsReply, find_sessions
 from remora.archive.showings import note_shown
 from remora.archive.windows import read_window
-from remora.errors import Invalid
+from remora.errors import Invalid, NotFound
 from remora.facts.fact import select_facts
 from remora.facts.jobs import note_used
+from remora.facts.perspective import unseen_by, viewer
 from remora.facts.tables import facts
+from remora.graph.finding import graphs
+from remora.graph.indexing import catch_up
+from remora.graph.operations import read_entity
 from remora.operation import Call, InProject, Name, Reply, Tool, operation
+from remora.pages.finding import page_named
 from remora.playbook.rule import select_rules
 from remora.playbook.tables import rules
 from remora.projects.access import readable_projects
@@ -96,16 +101,20 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
     at = read_millis("at", request.at, now)
     limit = min(request.limit, _AGENT_HITS) if call.by_agent else request.limit
     within = replace(_in_time(request, at), kinds=frozenset(request.kinds) or None, audience=request.session)
-    if request.subject or request.tags or request.topic:
-        with app.db.read() as connection:
+    with app.db.read() as connection:
+        within = replace(within, not_refs=unseen_by(connection, projects, viewer(call, request)))
+        if request.subject or request.tags or request.topic:
             within = replace(within, refs=_labelled(call, connection, projects, request))
     query = Query(searchable(request.query, app.settings), now, limit + _SPARE, within=within)
     matches = app.part(Searcher).search(projects, query)
+    if associative := request.mode == "associative":
+        catch_up(app, projects)
     with app.db.read() as connection:
         time = clock.now() if at is None else at
         found = resolve(connection, matches, time, zone)[:limit]
-        if request.expand or request.mode == "associative":
-            found = widen(connection, projects, query, found, limit, time, by_subject=request.mode == "associative")
+        if request.expand or associative:
+            walked = graphs(call, connection, request, projects, None) if associative else []
+            found = widen(connection, projects, query, found, limit, time, walked)
         _mark_standing(connection, projects, [each.hit for each in found], zone)
     note_used(app, [each.fact for each in found if each.fact])
     for each in found:
@@ -169,20 +178,29 @@ class ReadReply(Reply):
     arguments=("id",),
     tool=Tool(
         "remora_read",
-        "Open any memory id: a fact with its history and evidence, a message with its neighbours, a session, "
-        "a task. Or a topic by name.",
+        "Open any id (a fact with history, a message in context). Or by name: topic, page, profile, summary, "
+        "entity (file, issue).",
         ("id", "offset", "all_projects"),
     ),
 )
 def read(call: Call, request: ReadRequest) -> ReadReply:
-    """Show whatever has this id, or the topic with this name."""
+    """Show whatever has this id, or the topic, page or entity with this name."""
     projects = readable_projects(call, request, request.all_projects)
     with call.app.db.read() as connection:
         topic = Topics(connection, projects).get(request.id)
-        kind, row = locate(connection, projects, topic.id if topic else request.id)
-        detail = kind.show(call, connection, row, request)
-    _note_tool_result(call, projects[0], request.session, [row.id])
-    return ReadReply(id=row.id, kind=kind.name, detail=detail)
+        page = None if topic else page_named(connection, projects, request.id, viewer(call, request))
+        named = topic or page
+        try:
+            kind, row = locate(connection, [page.project_id] if page else projects, named.id if named else request.id)
+        except NotFound as missing:
+            entity = read_entity(call, request, projects, missing)
+            reply = ReadReply(id=entity.entity.id, kind="entity", detail=entity)
+            shown = [each.id for each in entity.mentions]
+        else:
+            reply = ReadReply(id=row.id, kind=kind.name, detail=kind.show(call, connection, row, request))
+            shown = [row.id]
+    _note_tool_result(call, projects[0], request.session, shown)
+    return reply
 
 
 def _note_tool_result(call: Call, project: str, session: str | None, refs: list[str]) -> None:

@@ -1,14 +1,17 @@
-"""What belongs with a search's best hits without sharing their words: the same topic, or the same subject."""
+"""What belongs with a search's best hits without sharing their words: by topic, subject or entity."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from datetime import UTC
 from itertools import chain, islice, zip_longest
+from typing import Any
 
 from pydantic import Field
-from sqlalchemy import ColumnElement, Connection, or_, select
+from sqlalchemy import Column, ColumnElement, Connection, or_, select
 
 from remora.facts.tables import facts
+from remora.graph.graph import Graph
+from remora.graph.walking import associations
 from remora.projects.things import citers_of
 from remora.recall.hits import Found, Hit, resolve
 from remora.search.query import Match, Query, Within
@@ -21,10 +24,10 @@ _SEEDS = 3
 
 
 class RelatedHit(Hit):
-    via: str = Field(description="The topic or subject that brought it in.")
+    via: str = Field(description="The topic, subject, entity or link that brought it in.")
 
     def line(self, text: str | None = None) -> str:
-        return f"{super().line(text)} (same {self.via})"
+        return f"{super().line(text)} ({'by the' if self.via.startswith('link ') else 'same'} {self.via})"
 
 
 def widen(
@@ -34,12 +37,14 @@ def widen(
     found: list[Found],
     limit: int,
     time: int,
-    *,
-    by_subject: bool,
+    graphs: Sequence[Graph],
 ) -> list[Found]:
-    """The hits, then what is related to the best of them, which may take up to half of the places."""
+    """The hits, then what is related to the best of them, which may take up to half of the places.
+
+    Without `graphs`, only topics relate things.
+    """
     safe = found[: (limit + 1) // 2]
-    related = _related(connection, projects, query, safe, by_subject)
+    related = _related(connection, projects, query, safe, graphs)
     said = {_wording(each) for each in safe}
     resolved = resolve(connection, [match for match, _ in related.values()], time, query.now.tzinfo or UTC)
     added = [each for each in resolved if _wording(each) not in said][: limit - len(safe)]
@@ -62,9 +67,9 @@ def _wording(found: Found) -> object:
 
 
 def _related(
-    connection: Connection, projects: Sequence[str], query: Query, found: Sequence[Found], by_subject: bool
+    connection: Connection, projects: Sequence[str], query: Query, found: Sequence[Found], graphs: Sequence[Graph]
 ) -> dict[str, tuple[Match, str]]:
-    """Each with the topic or subject that led to it. These take turns."""
+    """Each with what led to it. These take turns."""
     seeds = [each.hit for each in found[:_SEEDS]]
     # A message stands for the facts that were taken from it.
     ids = [
@@ -74,7 +79,7 @@ def _related(
     filed = topics.filed(ids)
     leads = [*Suggester(topics.by_id.values()).named_in(query.text), *(topic for id_ in ids for topic in filed[id_])]
     groups = {f"topic {topic.name}": topics.members(topic) for topic in {each.id: each for each in leads}.values()}
-    if by_subject:
+    if graphs:
         own = facts.c.project_id.in_(projects)
         subjects = select(facts.c.subject).where(own, facts.c.id.in_(ids), ~facts.c.hidden)
         for subject, id_ in connection.execute(
@@ -82,9 +87,12 @@ def _related(
         ):
             groups.setdefault(f"subject {subject}", set()).add(id_)
     direct = {each.hit.id for each in found}
+    ways: list[tuple[str, Column[Any], Set[Any]]] = [(via, passages.c.ref, refs) for via, refs in groups.items()]
+    for graph in graphs:
+        ways += [(via, passages.c.id, chosen) for via, chosen in associations(graph, query.text, ids).items()]
     queues = [
-        [(match, via) for match in _best_of(connection, projects, members - direct, query)]
-        for via, members in groups.items()
+        [(match, via) for match in _best_of(connection, projects, key, chosen, query, direct)]
+        for via, key, chosen in ways
     ]
     related: dict[str, tuple[Match, str]] = {}
     for match, via in filter(None, chain.from_iterable(zip_longest(*queues))):
@@ -92,16 +100,23 @@ def _related(
     return dict(islice(related.items(), query.limit))
 
 
-def _best_of(connection: Connection, projects: Sequence[str], refs: set[str], query: Query) -> list[Match]:
-    """The weightiest and newest that the search's mode and filters admit."""
+def _best_of(
+    connection: Connection, projects: Sequence[str], key: Column[Any], chosen: Set[Any], query: Query, direct: Set[str]
+) -> list[Match]:
+    """What the search's mode and filters admit: messages last, and the weightiest and newest first."""
     within = query.within
-    admitted = select(passages).where(passages.c.project_id.in_(projects), passages.c.part == 0, *_admits(within))
-    ordered = admitted.order_by(passages.c.weight.desc(), passages.c.time.desc()).limit(query.limit)
-    chosen = refs if within.refs is None else refs & set(within.refs)
-    rows = [row for batch in batches(chosen) for row in connection.execute(ordered.where(passages.c.ref.in_(batch)))]
+    admitted = select(passages).where(*_admits(within))
+    if key is passages.c.ref:
+        admitted = admitted.where(passages.c.project_id.in_(projects), passages.c.part == 0)
+    rows = [
+        row
+        for batch in batches(chosen)
+        for row in connection.execute(admitted.where(key.in_(batch)))
+        if row.ref not in direct and row.ref not in within.not_refs and (within.refs is None or row.ref in within.refs)
+    ]
     return [
         Match(row.project_id, row.kind, row.ref, row.source_id, row.role, row.speaker, row.time, row.text, 0.0)
-        for row in sorted(rows, key=lambda row: (-row.weight, -row.time))[: query.limit]
+        for row in sorted(rows, key=lambda row: (row.kind == "message", -row.weight, -row.time))[: query.limit]
     ]
 
 

@@ -37,7 +37,7 @@ def run_operation(words: list[str], local: Mapping[str, str]) -> int:
         elif _is_phrase(operation, name):
             fields[name] = " ".join(fields[name]) if fields.get(name) else None
     text, data = _call(home, operation["name"], fields)
-    print(json.dumps(data, ensure_ascii=False, indent=2) if as_json else _printable(text))
+    print(json.dumps(data, ensure_ascii=False, indent=2) if as_json else printable(text))
     return 0 if data.get("ok", True) else 1
 
 
@@ -123,7 +123,7 @@ def _absolute(path: str) -> str:
     return path if path.startswith("/") or path[1:3] in (":\\", ":/") else str(Path(path).expanduser().resolve())
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """Remembered text must not send escape sequences to the terminal."""
     controls = {*range(0x20), *range(0x7F, 0xA0)} - {ord("\n"), ord("\t")}
     return text.translate(dict.fromkeys(controls))

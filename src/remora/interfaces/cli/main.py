@@ -13,6 +13,7 @@ LOCAL = {
     "setup": ("cli.setup", "setup", "Connect Remora to the agents on this machine."),
     "uninstall": ("cli.setup", "uninstall", "Disconnect it again. The memory stays."),
     "demo": ("cli.demo", "demo", "Show what Remora does, in a throwaway home."),
+    "quiz": ("cli.quiz", "quiz", "Go through the facts and entities that are due for a refresher."),
     "serve": ("cli.service", "serve", "Run the service in the foreground."),
     "start": ("cli.service", "start", "Start the service in the background."),
     "stop": ("cli.service", "stop", "Stop the service."),
