@@ -13,6 +13,8 @@ READING = {
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),
     *("dsh_hello", "watch_host", "list_fact_changes"),
     *("entity", "entities", "review_due"),
+    *("model_status", "try_model", "usage", "extraction_status", "extract_now"),
+    *("dsh_model_wait", "dsh_model_take", "dsh_model_answer"),
 }
 # These are other ways in to `capture`, which `ingest` and `import_dsh` stand for.
 CAPTURING = {"dsh_events", "hook_event", "import_claude_code", "import_codex"}
@@ -55,6 +57,10 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("update_task", id=task, note="Zebra note")
     run("complete_task", id=task)
     run("task", agent, action="create", text="Count the zebra stripes")
+    run("extraction_mission", text="Zebra decisions")
+    run("use_model", provider="host")
+    run("extract_history", confirm=True)
+    run("use_model", provider="off")
     run("switch", recall=False)
     run("switch", level="global", recall=False)
     taken = run("take_snapshot")["snapshots"][0]["id"]

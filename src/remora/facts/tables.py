@@ -44,6 +44,7 @@ facts = Table(
     Index("facts_by_fingerprint", "project_id", "fingerprint"),
     Index("facts_by_subject", "project_id", "subject"),
     Index("facts_by_importance", "project_id", "archived", "pinned", "importance", "recorded_at"),
+    Index("facts_by_observer", "project_id", "observer", "id"),
     Index("facts_by_end", "project_id", "valid_to"),
     Index("facts_by_successor", "project_id", "superseded_by"),
 )

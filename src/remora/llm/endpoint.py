@@ -16,7 +16,7 @@ _REPLY_SECONDS = 300.0
 _CONNECT_SECONDS = 10.0
 _REPLY_BYTES = 8_000_000
 _ADVICE = {
-    401: "The key is wrong or has expired: set a new one with `remora model use`.",
+    401: "The key is wrong or has expired: set a new one with `remora model use URL --key`.",
     402: "The account's balance has run out.",
     403: "The key may not use this model.",
     404: "Check llm_url and llm_model.",

@@ -58,7 +58,7 @@ def model_status(call: Call, request: Request) -> ModelStatus:
 class UseModelRequest(Request):
     provider: Name = Field(description="`host` for DSH's own model, an OpenAI-compatible base URL, or `off`.")
     model: Name | None = Field(None, description="With a URL: the model to ask for there.")
-    key: SecretStr | None = Field(None, description="With a URL: its key. REMORA_LLM_KEY can hold it instead.")
+    key: SecretStr | None = Field(None, description="The key for that URL")
     daily_tokens: int | None = Field(None, ge=0, le=2**53, description="The most tokens to use in a day.")
 
 

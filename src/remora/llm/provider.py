@@ -48,7 +48,7 @@ class Provider:
         self.name, self.error, self.lasting, self.failures, self.resting_until = answer.model, None, False, 0, 0
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Misconfigured:
     problem: str
     name: str = "nothing"

@@ -33,7 +33,8 @@ def run_operation(words: list[str], local: Mapping[str, str]) -> int:
     as_json = fields.pop("json", False)
     for name, field in operation["schema"]["properties"].items():
         if field.get("format") == "password":
-            fields[name] = _ask_secret(field)
+            wanted = name in operation["schema"]["required"] or fields.get(name)
+            fields[name] = _ask_secret(name, field) if wanted else None
         elif _is_phrase(operation, name):
             fields[name] = " ".join(fields[name]) if fields.get(name) else None
     text, data = _call(home, operation["name"], fields)
@@ -55,11 +56,11 @@ def _call(home: Home, name: str, fields: dict[str, Any]) -> tuple[str, dict[str,
         return reply.render(), reply.model_dump(mode="json")
 
 
-def _ask_secret(field: Mapping[str, Any]) -> str:
+def _ask_secret(name: str, field: Mapping[str, Any]) -> str:
     """Never an option, which other programs and the shell's history would see."""
     if not sys.stdin.isatty():
         if not (line := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")):
-            raise Invalid("Type the passphrase at a terminal, or give it as a line on standard input.")
+            raise Invalid(f"Type the {name} at a terminal, or give it as a line on standard input.")
         return line
     from getpass import getpass
 
@@ -68,7 +69,7 @@ def _ask_secret(field: Mapping[str, Any]) -> str:
         if field.get("confirm") and getpass("Once more: ") != secret:
             raise Invalid("The two differ, so nothing was changed.")
     except EOFError:
-        raise Invalid("No passphrase was given.") from None
+        raise Invalid(f"No {name} was given.") from None
     return secret
 
 
@@ -90,15 +91,16 @@ def parser_for(operation: Mapping[str, Any]) -> ArgumentParser:
         else:
             parser.add_argument(name, **options, nargs="*" if many else "?", default=None)
     # What is particular to the command comes before what every command has.
-    optional = [
-        name for name in fields if name not in operation["arguments"] and fields[name].get("format") != "password"
-    ]
+    secrets = {name for name in fields if fields[name].get("format") == "password"}
+    optional = [name for name in fields if name not in operation["arguments"] and name not in secrets & set(required)]
     for name in sorted(optional, key=lambda name: name in ("workspace", "project", "session")):
         options = _options(fields[name])
         if name == "workspace":
             options |= {"default": str(Path.cwd()), "help": "The folder whose project is meant; this one by default."}
         elif name in required:
             options["required"] = True
+        elif name in secrets:
+            options = {"action": "store_true", "help": f"{options['help']}. It is asked for, or read from the input."}
         if name in _UNLISTED:
             options["help"] = SUPPRESS
         parser.add_argument(f"--{name.replace('_', '-')}", **options)

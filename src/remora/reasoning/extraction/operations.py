@@ -59,7 +59,7 @@ def extraction_status(call: Call, request: InProject) -> ExtractionStatus:
     )
 
 
-@operation(command="extract now", while_locked=True)
+@operation(command="extract now")
 def extract_now(call: Call, request: InProject) -> ExtractionStatus:
     """Send this project's waiting messages without waiting for more, and try the failed ones again."""
     project = visible_projects(call.app, request)[0]
@@ -96,7 +96,7 @@ class HistoryReply(Reply):
         )
 
 
-@operation(command="extract history", while_locked=True)
+@operation(command="extract history")
 def extract_history(call: Call, request: HistoryRequest) -> HistoryReply:
     """Estimate what extracting this project's earlier conversations would send, and with `confirm` start it."""
     app, project = call.app, visible_projects(call.app, request)[0]
