@@ -1,0 +1,1 @@
+"""Documents: whole texts with a title, of which only the newest version is kept."""

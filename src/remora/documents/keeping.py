@@ -1,0 +1,135 @@
+"""The only writer of documents."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, Table, select
+
+from remora import clock, limits
+from remora.documents.tables import documents
+from remora.errors import Refused
+from remora.projects.exclusions import WHOLE_PROJECT, excluded
+from remora.projects.tables import forgettings
+from remora.screening.blocks import one_line
+from remora.screening.screen import clean, label
+from remora.search.passages import Findable, erase, publish
+from remora.settings import Settings
+from remora.store.audit import record
+from remora.store.database import batches, put
+from remora.store.ids import derived_id
+
+Origin = Literal["user", "agent", "repository", "survey"]
+Outcome = Literal["added", "replaced", "unchanged"]
+
+_ACTORS = {"user": "owner", "agent": "agent"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A document that has passed screening."""
+
+    title: str
+    titled: bool
+    text: str
+    origin: Origin
+    time: int
+    """When it was last changed."""
+    path: str | None = None
+    tags: Sequence[str] = ()
+    repository: str | None = None
+    note: str | None = None
+
+    @property
+    def digest(self) -> str:
+        return derived_id("d", "text", self.text)
+
+    @property
+    def title_key(self) -> str:
+        return derived_id("t", self.title.casefold())
+
+
+class Kept(NamedTuple):
+    id: str
+    outcome: Outcome
+
+
+def clean_title(title: str, settings: Settings) -> str:
+    return one_line(clean(title, settings))[: limits.NAME_CHARS]
+
+
+def clean_tags(tags: Iterable[str], settings: Settings) -> list[str]:
+    return sorted({label(tag, settings) for tag in tags} - {""})
+
+
+def purged_until(connection: Connection, project: str) -> int:
+    """When the whole project was last purged, or 0."""
+    return excluded(connection, project, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0)
+
+
+def forgotten(connection: Connection, project: str, ids: Iterable[str]) -> set[str]:
+    query = select(forgettings.c.ref).where(forgettings.c.project_id == project)
+    return {ref for batch in batches(ids) for ref in connection.scalars(query.where(forgettings.c.ref.in_(batch)))}
+
+
+def earlier_versions(connection: Connection, project: str, draft: Draft) -> tuple[str, list[Row[Any]]]:
+    """The id that the draft gets, and what it replaces."""
+    name = ("path", draft.path) if draft.path else ("survey" if draft.origin == "survey" else "title", draft.title_key)
+    # Purging a project marks every id in it, and its later documents need others.
+    id_ = derived_id("d", *name, str(purged_until(connection, project)))
+    own = select(documents).where(documents.c.project_id == project)
+    rows = list(connection.execute(own.where(documents.c.id == id_)))
+    if draft.titled and draft.origin in _ACTORS:
+        alike = own.where(documents.c.title_key == draft.title_key, documents.c.origin.in_(_ACTORS))
+        namesakes = connection.execute(alike).all()
+        # Many files have the same first heading.
+        rows += [row for row in namesakes if row.id != id_ and (row.titled or len(namesakes) == 1)]
+    return (rows[0].id if rows and not draft.path else id_), rows
+
+
+def keep(connection: Connection, project: str, draft: Draft) -> Kept:
+    """Raises Refused, before it has written anything, for what must not come in."""
+    id_, earlier = earlier_versions(connection, project, draft)
+    names = [id_, draft.digest, *(row.id for row in earlier)]
+    if excluded(connection, project, names) or draft.time <= purged_until(connection, project):
+        raise Refused("It was purged, and stays out. Other text can be stored under another name.", code="purged")
+    if forgotten(connection, project, names):
+        raise Refused("It was forgotten. `remora forgotten` lists what can be brought back.", code="forgotten")
+    before = earlier[0] if earlier else None
+    values = {name: getattr(draft, name) for name in ("title", "title_key", "titled", "path", "digest", "note")}
+    values |= {"tags": list(draft.tags) or (before.tags if before else []), "origin": draft.origin}
+    if before and before.titled and not draft.titled:
+        values |= {"title": before.title, "title_key": before.title_key, "titled": True}
+    # The survey keeps a file current, but does not take it from whoever stored it.
+    if before and draft.origin == "repository":
+        values["origin"] = before.origin
+    same_text = before is not None and (before.id, before.digest) == (id_, draft.digest)
+    if before and same_text and not earlier[1:] and all(values[e] == getattr(before, e) for e in ("title_key", "tags")):
+        if draft.repository not in (None, before.repository) or (draft.origin == "user" != before.origin):
+            taken = {"repository": draft.repository or before.repository, "origin": values["origin"]}
+            connection.execute(documents.update().filter_by(project_id=project, id=id_).values(taken))
+        return Kept(id_, "unchanged")
+    if draft.origin == "agent":
+        _check_authority(draft, earlier)
+    drop(connection, project, documents, [row.id for row in earlier])
+    time = min(draft.time, clock.now())
+    put(connection, documents, **values, project_id=project, id=id_, repository=draft.repository, time=time, hidden=False)
+    heading = "" if values["title"] in draft.text[: limits.NAME_CHARS] else f"{values['title']}\n\n"
+    publish(connection, project, [Findable("document", id_, heading + draft.text, time, valid_from=time, known_from=time)])
+    record(connection, project, _ACTORS.get(draft.origin, "service"), "store document", id_)
+    return Kept(id_, "replaced" if earlier else "added")
+
+
+def _check_authority(draft: Draft, earlier: list[Row[Any]]) -> None:
+    for row in earlier:
+        # Reading the same file again overrides nobody.
+        if row.origin == "user" and (draft.path is None or row.path != draft.path):
+            message = f"Refused by the authority check: the user stored {row.id} under this title. Choose another."
+            raise Refused(message, code="authority")
+
+
+def drop(connection: Connection, project: str, table: Table, ids: Sequence[str]) -> None:
+    """Remove what its source no longer has. Unlike after a purge, it may come back."""
+    for batch in batches(ids):
+        connection.execute(table.delete().where(table.c.project_id == project, table.c.id.in_(batch)))
+    erase(connection, project, ids)

@@ -1,0 +1,152 @@
+"""Ties facts, rules and pages to the files and symbols that they name, and keeps those ties current."""
+
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqlalchemy import Connection, select
+
+from remora import clock
+from remora.app import App
+from remora.facts.fact import facts_by_id
+from remora.projects.anchor_tables import anchors
+from remora.projects.revisions import current_revision
+from remora.repository.git import Git
+from remora.repository.judging import Anchor, Judge
+from remora.repository.log import millis
+from remora.repository.names import MOST_NAMES, Names, names_in
+from remora.repository.progress import Turns, note_state, state_of, states_of
+from remora.repository.trees import Tree
+from remora.screening.screen import clean
+from remora.search.passages import texts_of
+from remora.search.tables import passages
+from remora.store.audit import record
+from remora.store.database import batches, insert_missing
+from remora.store.ids import derived_id
+
+KINDS = ("fact", "rule", "page")
+# A name that more files define, such as `main`, points at nothing in particular.
+_MOST_DEFINITIONS = 3
+_TIMELINE = 5_000
+
+
+class Text(NamedTuple):
+    ref: str
+    text: str
+    time: int
+    branch: str | None
+
+
+def refresh_anchors(app: App, project: str, git: Git) -> None:
+    with app.part(Turns).locks["anchors", project]:
+        _anchor_new_texts(app, project, git)
+        _judge(app, project, git)
+
+
+def _anchor_new_texts(app: App, project: str, git: Git) -> None:
+    with app.db.read() as connection:
+        since, revision = state_of(connection, project, git)["anchored"] or 0, current_revision(connection, project)
+        if since == revision:
+            return
+        texts = _texts_since(connection, project, since)
+        known: dict[str, dict[str, str]] = {text.ref: {} for text in texts}
+        for batch in batches(known):
+            for row in connection.execute(select(anchors).filter_by(project_id=project).where(anchors.c.ref.in_(batch))):
+                known[row.ref][row.key] = row.name
+    named = {text: names for text in texts if any(names := names_in(text.text))}
+    finder = _Finder(git, {symbol for names in named.values() for symbol in names.symbols})
+    found = [each | {"project_id": project} for text, names in named.items() for each in finder.anchors(text, names)]
+    with app.db.write() as connection:
+        # What was purged meanwhile must leave no names behind.
+        present = texts_of(connection, project, {each["ref"] for each in found})
+        insert_missing(connection, anchors, [each for each in found if each["ref"] in present])
+        for text in texts:
+            if dropped := [key for key, name in known[text.ref].items() if name not in text.text.replace("\\", "/")]:
+                own = anchors.delete().filter_by(project_id=project, ref=text.ref)
+                connection.execute(own.where(anchors.c.key.in_(dropped)))
+        note_state(connection, project, git, anchored=revision)
+
+
+def _texts_since(connection: Connection, project: str, revision: int) -> list[Text]:
+    query = select(passages.c.ref, passages.c.time, passages.c.kind).where(
+        passages.c.project_id == project, passages.c.revision > revision, passages.c.part == 0, passages.c.kind.in_(KINDS)
+    )
+    rows = connection.execute(query).all()
+    texts = texts_of(connection, project, [row.ref for row in rows])
+    facts = facts_by_id(connection, project, [row.ref for row in rows if row.kind == "fact"])
+    return [Text(row.ref, texts[row.ref], row.time, fact.branch if (fact := facts.get(row.ref)) else None) for row in rows]
+
+
+class _Finder:
+    """Looks for names where the text's author could see them, even if the code has changed since."""
+
+    def __init__(self, git: Git, symbols: set[str]) -> None:
+        self._git, self._symbols = git, symbols
+        self._tree = cache(lambda commit: Tree(git, commit))
+        self._timeline = cache(self._read_timeline)
+
+    def anchors(self, text: Text, names: Names) -> Iterator[Anchor]:
+        heads = self._git.heads
+        branch = text.branch if text.branch in heads.branches else heads.branch
+        tip = heads.branches.get(branch or "", heads.head)
+        found: dict[str, dict[str, Any]] = {}
+        paths, symbols = set(names.paths), set(names.symbols)
+        for commit in [None if branch == heads.branch else tip, *(self._commits_at(tip, text.time) if tip else ())]:
+            tree, place = self._tree(commit), {"commit": commit or tip, "committed": commit is not None}
+            for word in sorted(paths):
+                if hit := tree.find_path(word):
+                    paths.remove(word)
+                    found.setdefault(hit[0], place | {"path": hit[1], "symbol": None})
+            # `user_service` in `user_service.py` is no symbol.
+            symbols -= {name.rpartition("/")[2].partition(".")[0] for name, each in found.items() if not each["symbol"]}
+            wanted = (symbols if commit else self._symbols) if symbols else ()
+            for symbol, files in tree.definitions(wanted).items():
+                if symbol in symbols and files:
+                    symbols.remove(symbol)
+                    beside = [path for path in files if any(path == each["path"] for each in found.values())]
+                    if beside or len(files) <= _MOST_DEFINITIONS:
+                        found[symbol] = place | {"path": (beside or files)[0], "symbol": symbol}
+        for name, place in list(found.items())[:MOST_NAMES]:
+            yield place | {
+                "ref": text.ref,
+                "key": derived_id("n", name),
+                "name": name,
+                "repository": self._git.repository,
+                "branch": branch,
+                "judged_on": branch,
+                "first_path": place["path"],
+                "dismissed": False,
+            }
+
+    def _commits_at(self, tip: str, time: int) -> list[str]:
+        """Those that may have been the tip at that time, if it has moved since. Git's clock counts whole seconds."""
+        timeline = self._timeline(tip)
+        if not timeline or timeline[0][0] + clock.SECOND <= time:
+            return []
+        same_second = [commit for made, commit in timeline if made <= time < made + clock.SECOND]
+        return [*same_second[:3], *[commit for made, commit in timeline if made + clock.SECOND <= time][:1]]
+
+    def _read_timeline(self, tip: str) -> list[tuple[int, str]]:
+        output = self._git.run("rev-list", "--timestamp", "--first-parent", f"--max-count={_TIMELINE}", tip, "--")
+        return [(millis(seconds), commit) for seconds, commit in map(str.split, output.splitlines())]
+
+
+def _judge(app: App, project: str, git: Git) -> None:
+    with app.db.read() as connection:
+        standing = [row._asdict() for row in connection.execute(select(anchors).filter_by(project_id=project))]
+        others = {each.repository for each in states_of(connection, project) if Path(each.checkout).exists()}
+    # Those of a repository that has moved, or was on another machine, are this one's now.
+    standing = [each for each in standing if each["repository"] == git.repository or each["repository"] not in others]
+    judge = Judge(git, standing)
+    verdicts = [(each, judge.verdict(each) | {"repository": git.repository}) for each in standing]
+    if changed := [(before, after) for before, after in verdicts if after != before]:
+        with app.db.write() as connection:
+            for before, after in changed:
+                own = anchors.update().filter_by(project_id=project, ref=before["ref"], key=before["key"])
+                values = {name: value for name, value in after.items() if value != before[name]}
+                values |= {name: clean(values[name], app.settings) for name in values.keys() & {"path", "symbol"}}
+                connection.execute(own.values(values))
+                if values.keys() & {"path", "symbol", "gone_at"}:
+                    action = "flag as possibly stale" if after["gone_at"] else "follow the code"
+                    record(connection, project, "service", action, before["ref"])

@@ -1,0 +1,92 @@
+"""The repository's own docs, kept as documents."""
+
+import re
+from collections.abc import Container, Iterable
+from contextlib import suppress
+from dataclasses import replace
+
+from sqlalchemy import Connection, select
+
+from remora.app import App
+from remora.documents.files import MARKUP, is_inside, read_file
+from remora.documents.keeping import Draft, drop, keep
+from remora.documents.tables import documents
+from remora.errors import Refused, RemoraError
+from remora.repository.git import Git
+from remora.repository.survey import FILE_BYTES, own_files
+from remora.screening.screen import clean
+from remora.search.searcher import Searcher
+from remora.store.audit import record
+from remora.store.database import batches
+from remora.store.ids import derived_id
+
+MOST_DOCS = 1_000
+MOST_CHARS = 5_000_000
+_BATCH = 20
+
+_PLAIN = re.compile(r"(?:^|/)(?:readme(?:\.txt)?|(?:docs?|文档)/.*\.txt)$")
+# Boilerplate, and what hosts or the brief put in front of the model anyway.
+_LEFT_OUT = re.compile(
+    r"(?:^|/)(?:licen[cs]e|copying|notice|third.party|code.of.conduct|requirements.*txt)[^/]*$|_template[/.]"
+    r"|(?:^|/)(?:(?:agents|claude|gemini)(?:\.local|\.override)?|memory|环境笔记)\.md$"
+    r"|(?:^|/)(?:\.(?:claude|codex|cursor|dsh|changeset)|(?:__)?snapshots(?:__)?)/"
+)
+
+
+def is_doc(path: str) -> bool:
+    path = path.lower()
+    return (path.endswith(MARKUP) or _PLAIN.search(path) is not None) and not _LEFT_OUT.search(path)
+
+
+def known_docs(connection: Connection, project: str, git: Git) -> dict[str, str]:
+    """The id of each by its path, nearest the top first."""
+    query = select(documents.c.path, documents.c.id).filter_by(project_id=project, repository=git.repository)
+    rows = connection.execute(query.where(~documents.c.hidden))
+    return {row.path: row.id for row in sorted(rows, key=lambda row: (row.path.count("/"), row.path))}
+
+
+def stamp_of(git: Git, paths: Iterable[str]) -> str:
+    """Changes with the commit, and with any edit to these files."""
+    stamps = []
+    for path in paths:
+        with suppress(OSError):
+            stat = (git.top / path).stat()
+            stamps.append(f"{path} {stat.st_mtime_ns} {stat.st_size}")
+    return derived_id("s", str(git.top), git.heads.head or "", *stamps)
+
+
+def has_new_docs(git: Git, known: Container[str]) -> bool:
+    """Among the files that git does not track yet."""
+    untracked = git.run("ls-files", "-z", "--others", "--exclude-standard").split("\0")
+    return any(is_doc(path) and path not in known for path in untracked)
+
+
+def sync_docs(app: App, project: str, git: Git) -> int:
+    """How many were added, replaced or removed."""
+    paths = [path for path in own_files(git) if is_doc(path) and is_inside(git.top / path, git.top)][:MOST_DOCS]
+    present, changed, room = set(), 0, MOST_CHARS
+    for number, batch in enumerate(batches(paths, _BATCH)):
+        app.activity[f"history {project}"] = f"Reading the repository's docs: {number * _BATCH} of {len(paths)}"
+        drafts: list[Draft] = []
+        for path in batch:
+            with suppress(RemoraError):
+                draft = read_file(git.top / path, clean(path, app.settings), "repository", app.settings, FILE_BYTES)
+                if len(draft.text) <= room:
+                    room -= len(draft.text)
+                    drafts.append(replace(draft, repository=git.repository))
+        before = changed
+        with app.db.write() as connection:
+            for draft in drafts:
+                with suppress(Refused):
+                    kept = keep(connection, project, draft)
+                    present.add(kept.id)
+                    changed += kept.outcome != "unchanged"
+        if changed > before:
+            app.part(Searcher).catch_up(project)
+    found = {"project_id": project, "repository": git.repository, "origin": "repository", "hidden": False}
+    with app.db.write() as connection:
+        gone = list(set(connection.scalars(select(documents.c.id).filter_by(**found))) - present)
+        drop(connection, project, documents, gone)
+        for id_ in gone:
+            record(connection, project, "service", "drop document", id_)
+    return changed + len(gone)
