@@ -4,10 +4,13 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from remora.operation import OPERATIONS
+from tests.repository.repos import Repo
 from tests.safekeeping.conftest import entries, id_of, snapshot, tidy
 
 # These change nothing that is remembered: at most they note what was shown, or where a folder or a host is.
+
 READING = {
+    *("why", "documents", "job"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),
@@ -31,6 +34,10 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
         return reply
 
     run("ingest", session="s", title="Zebra title", messages=[{"key": "zebra", "role": "user", "text": "Zebra said"}])
+    stripes = Repo(tmp_path / "stripes")
+    stripes.commit("Zebra in a commit", {"README.md": "Zebra in a doc"})
+    run("import_git", path=str(stripes.top))
+    run("import_files", path=str(stripes.top / "README.md"), title="Zebra file")
     run("import_dsh", path=archive("Zebra from an archive"))
     one = run("store", text="Zebra builds with Gradle", subject="zebra build", tags=["zebra"])["id"]
     owner.store(text="Zebra builds with Maven", subject="zebra build")

@@ -26,7 +26,8 @@ _SECRET = lazy(
 )
 # A heading or front matter's title at the very top; further down, `#` may be a comment in code.
 _TITLE = re.compile(
-    r"\A(?:---\n(?:.*\n){0,20}?title: *[\"']?(.+?)[\"']?$|(?:(?:<.*|\[?!\[.*)?\n){0,20}(?:[#=] +(.+)|(.+)\n={3,}$))", re.M
+    r"\A(?:---\n(?:.*\n){0,20}?title: *[\"']?(.+?)[\"']?$|(?:(?:<.*|\[?!\[.*)?\n){0,20}(?:[#=] +(.+)|(.+)\n={3,}$))",
+    re.M,
 )
 
 

@@ -26,7 +26,13 @@ _REMEMBERED_MILLIS = 30 * clock.DAY
 
 
 def submit(
-    call: Call, request: InProject, text: str | None, path: str | None, title: str | None, tags: list[str], key: str | None
+    call: Call,
+    request: InProject,
+    text: str | None,
+    path: str | None,
+    title: str | None,
+    tags: list[str],
+    key: str | None,
 ) -> Row[Any]:
     """The row of `intakes` for this request, or for the earlier one with the same idempotency key."""
     app, settings = call.app, call.app.settings
@@ -62,7 +68,9 @@ def submit(
         old = (intakes.c.time < clock.now() - _REMEMBERED_MILLIS) | (intakes.c.id == id_)
         connection.execute(intakes.delete().where(intakes.c.project_id == project, old))
         row = {"project_id": project, "id": id_, "ref": ref, "digest": digest, "order": order, "state": state}
-        return connection.execute(intakes.insert().values(**row, time=clock.now(), hidden=False).returning(intakes)).one()
+        return connection.execute(
+            intakes.insert().values(**row, time=clock.now(), hidden=False).returning(intakes)
+        ).one()
 
 
 def _retried(connection: Connection, project: str, id_: str, digest: str) -> Row[Any] | None:

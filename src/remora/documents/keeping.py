@@ -13,7 +13,7 @@ from remora.projects.exclusions import WHOLE_PROJECT, excluded
 from remora.projects.tables import forgettings
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean, label
-from remora.search.passages import Findable, erase, publish
+from remora.search.passages import Findable, change, erase, publish
 from remora.settings import Settings
 from remora.store.audit import record
 from remora.store.database import batches, put
@@ -108,14 +108,32 @@ def keep(connection: Connection, project: str, draft: Draft) -> Kept:
         if draft.repository not in (None, before.repository) or (draft.origin == "user" != before.origin):
             taken = {"repository": draft.repository or before.repository, "origin": values["origin"]}
             connection.execute(documents.update().filter_by(project_id=project, id=id_).values(taken))
+            change(connection, project, [id_], role=values["origin"])
         return Kept(id_, "unchanged")
     if draft.origin == "agent":
         _check_authority(draft, earlier)
     drop(connection, project, documents, [row.id for row in earlier])
     time = min(draft.time, clock.now())
-    put(connection, documents, **values, project_id=project, id=id_, repository=draft.repository, time=time, hidden=False)
+    put(
+        connection,
+        documents,
+        **values,
+        project_id=project,
+        id=id_,
+        repository=draft.repository,
+        time=time,
+        hidden=False,
+    )
     heading = "" if values["title"] in draft.text[: limits.NAME_CHARS] else f"{values['title']}\n\n"
-    publish(connection, project, [Findable("document", id_, heading + draft.text, time, valid_from=time, known_from=time)])
+    publish(
+        connection,
+        project,
+        [
+            Findable(
+                "document", id_, heading + draft.text, time, role=values["origin"], valid_from=time, known_from=time
+            )
+        ],
+    )
     record(connection, project, _ACTORS.get(draft.origin, "service"), "store document", id_)
     return Kept(id_, "replaced" if earlier else "added")
 

@@ -3,7 +3,7 @@ from sqlalchemy import select
 
 from remora.documents.keeping import clean_tags
 from remora.documents.tables import documents
-from remora.documents.views import DocumentView, JobView
+from remora.documents.views import DocumentView, JobView, tagged
 from remora.errors import Invalid
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.finding import visible_projects
@@ -26,10 +26,9 @@ class DocumentsReply(Reply):
 def documents_(call: Call, request: DocumentsRequest) -> DocumentsReply:
     """List the documents, newest first."""
     tags, zone = set(clean_tags(request.tags, call.app.settings)), zone_of(request.zone)
-    query = select(documents).where(documents.c.project_id.in_(visible_projects(call.app, request)), ~documents.c.hidden)
+    projects = visible_projects(call.app, request)
     with call.app.db.read() as connection:
-        rows = connection.execute(query.order_by(documents.c.time.desc(), documents.c.id))
-        return DocumentsReply(documents=[DocumentView.of(row, zone) for row in rows if tags <= set(row.tags)])
+        return DocumentsReply(documents=[DocumentView.of(row, zone) for row in tagged(connection, projects, tags)])
 
 
 class JobRequest(InProject):

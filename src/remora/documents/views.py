@@ -1,10 +1,11 @@
 """Documents and their jobs as callers see them."""
 
+from collections.abc import Sequence, Set
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, Row
+from sqlalchemy import Connection, Row, select
 
 from remora import clock
 from remora.archive.reading import PAGE_CHARS
@@ -74,6 +75,13 @@ class JobView(Reply):
         return f"Job {self.id} is done: document {self.document} {self.outcome}{f'; {self.note}' if self.note else ''}."
 
 
+def tagged(connection: Connection, projects: Sequence[str], tags: Set[str]) -> list[Row[Any]]:
+    """The documents that have all these tags, newest first."""
+    query = select(documents).where(documents.c.project_id.in_(projects), ~documents.c.hidden)
+    rows = connection.execute(query.order_by(documents.c.time.desc(), documents.c.id))
+    return [row for row in rows if tags <= set(row.tags)]
+
+
 def text_of(connection: Connection, row: Row[Any]) -> str:
     return texts_of(connection, row.project_id, [row.id]).get(row.id, "")
 
@@ -84,7 +92,9 @@ def page_of(connection: Connection, row: Row[Any], offset: int) -> dict[str, Any
 
 
 def _show(_: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> DocumentPage:
-    return DocumentPage(document=DocumentView.of(row, zone_of(request.zone)), **page_of(connection, row, request.offset))
+    return DocumentPage(
+        document=DocumentView.of(row, zone_of(request.zone)), **page_of(connection, row, request.offset)
+    )
 
 
 register(

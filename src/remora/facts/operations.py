@@ -10,7 +10,7 @@ from remora.facts.finding import find_fact
 from remora.facts.storing import check_replaceable
 from remora.facts.tables import facts
 from remora.facts.versions import supersede, update_fact
-from remora.facts.views import FactView
+from remora.facts.views import FactView, fact_views
 from remora.operation import Call, InProject, Model, Name, Reply, operation
 from remora.projects.finding import visible_projects
 from remora.screening.screen import label
@@ -47,7 +47,8 @@ def list_facts(call: Call, request: FactsRequest) -> FactsReply:
         {(fact.project_id, fact.fingerprint): fact for fact in chosen}.values(), key=lambda fact: -fact.time
     )
     page = folded[request.offset : request.offset + request.limit]
-    return FactsReply(facts=[FactView.of(fact, zone) for fact in page], total=len(folded))
+    with call.app.db.read() as connection:
+        return FactsReply(facts=fact_views(connection, page, zone), total=len(folded))
 
 
 class EditRequest(InProject):

@@ -1,5 +1,6 @@
 """Facts as callers see them."""
 
+from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from typing import Any
 
@@ -11,6 +12,7 @@ from remora.facts.conflicts import rivals_of
 from remora.facts.fact import Authority, Basis, Fact, FactKind, Scope, Status, duplicates_of
 from remora.facts.versions import history_of
 from remora.operation import Call, Model, Reply
+from remora.projects.anchor_notes import anchor_notes
 from remora.projects.finding import USER_WIDE
 from remora.projects.things import ReadRequest, evidence_of
 from remora.screening.blocks import one_line
@@ -52,10 +54,12 @@ class FactView(Model):
     tags: list[str]
     correction: bool
     pinned: bool
+    code_note: str | None = None
+    """What has become of the code that it names."""
 
     @classmethod
     def of(cls, fact: Fact, zone: tzinfo) -> "FactView":
-        values = {name: getattr(fact, name) for name in cls.model_fields}
+        values = {name: getattr(fact, name) for name in cls.model_fields if name != "code_note"}
         for name in ("time", "valid_from", "valid_to", "recorded_at", "superseded_at"):
             values[name] = None if values[name] is None else clock.to_datetime(values[name], zone)
         values.update(status=fact.status(clock.now()), authority=Authority(fact.authority).name.lower())
@@ -63,7 +67,17 @@ class FactView(Model):
 
     def line(self) -> str:
         label = f"{self.time.date()} by {self.authority}{validity_note(self.valid_to, self.status)}"
+        label += f", {self.code_note}" if self.code_note else ""
         return f"- [{self.id} {label}] {one_line(self.text)}"
+
+
+def fact_views(connection: Connection, chosen: Sequence[Fact], zone: tzinfo) -> list[FactView]:
+    """With a word on the code that each names, if that has moved on."""
+    notes = anchor_notes(connection, list({fact.project_id for fact in chosen}), [fact.id for fact in chosen])
+    views = [FactView.of(fact, zone) for fact in chosen]
+    for view in views:
+        view.code_note = notes[view.id].text if view.id in notes else None
+    return views
 
 
 class Evidence(Model):
@@ -115,7 +129,7 @@ def show_fact(call: Call, connection: Connection, row: Row[Any], request: ReadRe
                 Evidence(id=ref.id, role=role, session=session, text=snippet(text, fact.text, _EVIDENCE_CHARS))
             )
     return FactDetail(
-        fact=FactView.of(fact, zone),
+        fact=fact_views(connection, [fact], zone)[0],
         history=[FactView.of(each, zone) for each in history_of(connection, fact)],
         duplicates=[FactView.of(each, zone) for each in duplicates_of(connection, fact) if each.id != fact.id],
         conflicts=[FactView.of(each, zone) for each in rivals_of(connection, fact)],

@@ -14,7 +14,9 @@ from remora.jobs import queue
 from remora.llm import chosen
 from remora.llm.operations import ModelStatus, model_status
 from remora.operation import Call, FromHost, Reply, Request, Tool, operation
+from remora.projects.finding import existing_project
 from remora.reasoning.extraction.backlog import progress
+from remora.repository.progress import progress_of
 from remora.search.embedding import Embeddings
 
 
@@ -24,6 +26,7 @@ class StatusReply(Reply):
     embedding: Literal["ready", "loading", "failed", "off"]
     embedding_detail: str | None
     activity: str | None
+    repository: str | None = Field(description="How far the workspace's repository has been read.")
     last_capture: datetime | None
     model: ModelStatus
     last_extraction: datetime | None
@@ -54,6 +57,7 @@ def status(call: Call, request: FromHost) -> StatusReply:
         embedding=state,
         embedding_detail=embeddings.detail or None,
         activity="; ".join(app.activity.values()) or None,
+        repository=progress_of(app, existing_project(app, request.workspace)) if request.workspace else None,
         last_capture=None if last is None else clock.to_datetime(last),
         model=model,
         last_extraction=None if extraction.last is None else clock.to_datetime(extraction.last),

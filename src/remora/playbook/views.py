@@ -12,6 +12,7 @@ from remora.operation import Call, Model, Reply
 from remora.playbook.lifecycle import tallies, wordings_of
 from remora.playbook.rule import Rule, Status
 from remora.playbook.tables import rules
+from remora.projects.anchor_notes import anchor_notes
 from remora.projects.finding import USER_WIDE, visible_projects
 from remora.projects.things import Kind, ReadRequest, locate, register
 from remora.search.dates import zone_of
@@ -32,6 +33,7 @@ class RuleView(Model):
     replaces: str | None
     helpful: int
     harmful: int
+    code_note: str | None
 
     def line(self) -> str:
         notes = [self.id]
@@ -47,11 +49,14 @@ class RuleView(Model):
             notes.append(f"until {day(clock.to_millis(self.valid_to) - 1, self.valid_to.tzinfo or zone_of(None))}")
         if self.helpful or self.harmful:
             notes.append(f"{self.helpful} helpful, {self.harmful} harmful")
+        if self.code_note:
+            notes.append(self.code_note)
         return f"- [{', '.join(notes)}] {self.text}"
 
 
 def rule_views(connection: Connection, topics: Topics, chosen: Sequence[Rule], zone: tzinfo) -> list[RuleView]:
     names, votes, now = topics.names_of(rule.id for rule in chosen), tallies(connection, chosen), clock.now()
+    code = anchor_notes(connection, list({rule.project_id for rule in chosen}), [rule.id for rule in chosen])
     return [
         RuleView(
             id=rule.id,
@@ -66,6 +71,7 @@ def rule_views(connection: Connection, topics: Topics, chosen: Sequence[Rule], z
             replaces=rule.replaces,
             helpful=votes[rule.id][True],
             harmful=votes[rule.id][False],
+            code_note=code[rule.id].text if rule.id in code else None,
         )
         for rule in chosen
     ]

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, and_, bindparam, or_, select
 from remora.projects.anchor_tables import anchors
 from remora.store.database import batches
 
+ANCHORED_KINDS = ("fact", "rule", "page")
 _NAMED = 3
 
 GONE = and_(anchors.c.gone_at.is_not(None), ~anchors.c.dismissed)

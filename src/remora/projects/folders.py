@@ -42,19 +42,19 @@ class Folder:
 
     def root(self) -> "Folder":
         """The main checkout of the repository that this folder is in; outside one, the folder itself."""
-        if (checkout := self._checkout()) is None:
+        if (checkout := self.checkout()) is None:
             return self
         common = _common_folder(checkout)
         main = checkout if common == _git_folder(checkout) else common.parent if common.name == ".git" else common
         return self if str(main) == self.path else Folder.at(str(main))
 
     def branch(self) -> str | None:
-        checkout = self._checkout()
+        checkout = self.checkout()
         head = _read(_git_folder(checkout) / "HEAD") if checkout else ""
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: refs/heads/") else None
 
     def remote(self) -> str | None:
-        checkout = self._checkout()
+        checkout = self.checkout()
         url = re.search(r"^\s*url\s*=\s*(\S+)", _read(_common_folder(checkout) / "config"), re.M) if checkout else None
         if url is None:
             return None
@@ -67,7 +67,8 @@ class Folder:
         except OSError:
             return False
 
-    def _checkout(self) -> Path | None:
+    def checkout(self) -> Path | None:
+        """The top of the working tree that this folder is in."""
         start = Path(self.path)
         if not start.is_absolute():
             return None

@@ -10,6 +10,7 @@ from remora.projects.finding import USER_WIDE, visible_projects, writable_projec
 from remora.recall.briefing import briefing_of, build_brief, save_briefing
 from remora.recall.notes import notes_for
 from remora.recall.operations import Injection
+from remora.repository.jobs import notice
 from remora.screening.blocks import block
 from remora.search.dates import zone_of
 from remora.topics.topic import Topics
@@ -38,6 +39,8 @@ def brief(call: Call, request: InProject) -> Injection:
         with app.db.write() as connection:
             save_briefing(connection, project, session, built.briefing)
             note_shown(connection, project, session, new, "brief")
+            if own is None:
+                notice(connection, request.workspace)
     notes = notes_for(app, request.workspace, request.agent)
     return Injection(text="\n".join(filter(None, (notes, *built.blocks()))), ids=built.ids)
 

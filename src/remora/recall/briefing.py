@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, or_, select
 
 from remora import clock
 from remora.playbook.rule import Rule, in_force
+from remora.projects.anchor_notes import AnchorNote, anchor_notes
 from remora.recall.digest import choose_facts, fit_digest, still_true
 from remora.recall.tables import briefings
 from remora.screening.blocks import PAST_REFERENCE, block
@@ -83,20 +84,22 @@ def build_brief(
     now, scope = clock.now(), {"projects": list(projects)}
     rules = in_force(connection, projects, now)
     if earlier:
-        facts, digest = fit_digest(still_true(connection, projects, earlier.facts, earlier.began_at, now), zone)
+        candidates = still_true(connection, projects, earlier.facts, earlier.began_at, now)
         rows = connection.execute(_STILL_OPEN, scope | {"ids": earlier.tasks}).all() if earlier.tasks else []
         open_tasks = sorted((Task(**row._asdict()) for row in rows), key=lambda task: earlier.tasks.index(task.id))
     else:
         said = {rule.text for rule in rules}
         candidates = choose_facts(connection, projects, now, settings.half_life_days)
-        facts, digest = fit_digest((fact for fact in candidates if fact.text not in said), zone)
+        candidates = [fact for fact in candidates if fact.text not in said]
         pressing = [Task(**row._asdict()) for row in connection.execute(_MOST_PRESSING, scope | {"now": now})]
         open_tasks = pressing[:_MOST_TASKS]
+    code = anchor_notes(connection, projects, [rule.id for rule in rules] + [fact.id for fact in candidates])
+    facts, digest = fit_digest(candidates, zone, code)
     rule_ids, fact_ids, task_ids = [each.id for each in rules], [each.id for each in facts], [e.id for e in open_tasks]
     briefing = earlier or Briefing(now, fact_ids, task_ids, len(pressing) > _MOST_TASKS, [])
 
     names = Topics(connection, projects).names_of(rule_ids + task_ids) if rule_ids or task_ids else {}
-    rule_lines = [by_topic((names[rule.id], _rule_line(rule, zone)) for rule in rules)]
+    rule_lines = [by_topic((names[rule.id], _rule_line(rule, zone, code.get(rule.id))) for rule in rules)]
     # By id alone: the conversation has the words above, and they may have been forgotten since.
     rule_lines += [f"Rule {id_} no longer applies." for id_ in briefing.rules if id_ not in rule_ids]
     task_lines = [by_topic((names[task.id], _task_line(task, briefing.began_at, zone)) for task in open_tasks)]
@@ -110,9 +113,9 @@ def build_brief(
     )
 
 
-def _rule_line(rule: Rule, zone: tzinfo) -> str:
+def _rule_line(rule: Rule, zone: tzinfo, note: AnchorNote | None) -> str:
     until = "" if rule.valid_to is None else f" until {day(rule.valid_to - 1, zone)}"
-    return f"- [{rule.id}{until}] {rule.text}"
+    return f"- [{rule.id}{until}{f', {note.text}' if note else ''}] {rule.text}"
 
 
 def _task_line(task: Task, began_at: int, zone: tzinfo) -> str:

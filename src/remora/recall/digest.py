@@ -1,12 +1,13 @@
 """The few facts that a conversation should know from the start."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
 from sqlalchemy import BigInteger, Connection, bindparam, exists, func, or_, select
 
 from remora.facts.fact import Authority, Fact
 from remora.facts.tables import facts
+from remora.projects.anchor_notes import AnchorNote
 from remora.screening.blocks import one_line
 from remora.search.moments import day
 
@@ -87,18 +88,18 @@ def still_true(connection: Connection, projects: Sequence[str], ids: Sequence[st
     return [standing[place] for place in sorted(standing)]
 
 
-def fit_digest(candidates: Iterable[Fact], zone: tzinfo) -> tuple[list[Fact], str]:
-    """Those that fit, in the order given, and their lines with the newest first."""
+def fit_digest(candidates: Iterable[Fact], zone: tzinfo, code: Mapping[str, AnchorNote]) -> tuple[list[Fact], str]:
+    """Those that fit, in the order given but the possibly stale last, and their lines with the newest first."""
     room, lines = DIGEST_CHARS + 1, []
-    for fact in candidates:
-        if len(fact.text) < room and len(line := _line(fact, zone)) < room:
+    for fact in sorted(candidates, key=lambda each: each.id in code and code[each.id].stale):
+        if len(fact.text) < room and len(line := _line(fact, zone, code.get(fact.id))) < room:
             lines.append((fact, line))
             room -= len(line) + 1
     newest_first = sorted(lines, key=lambda each: -each[0].time)
     return [fact for fact, _ in lines], "\n".join(line for _, line in newest_first)
 
 
-def _line(fact: Fact, zone: tzinfo) -> str:
+def _line(fact: Fact, zone: tzinfo, note: AnchorNote | None) -> str:
     by = "" if fact.authority >= Authority.USER else f" by {Authority(fact.authority).name.lower()}"
     until = "" if fact.valid_to is None else f", until {day(fact.valid_to - 1, zone)}"
-    return f"- [{fact.id} {day(fact.time, zone)}{by}{until}] {one_line(fact.text)}"
+    return f"- [{fact.id} {day(fact.time, zone)}{by}{until}{f', {note.text}' if note else ''}] {one_line(fact.text)}"

@@ -15,8 +15,13 @@ from remora.facts.stale import outdated_passages
 from remora.facts.views import validity_note
 from remora.operation import Model
 from remora.playbook.stale import outdated_by_rules
+from remora.projects.anchor_notes import ANCHORED_KINDS, anchor_notes
+from remora.repository.labels import labels_of
 from remora.screening.blocks import one_line
 from remora.search.query import Match
+
+# The share of its score that a memory loses when the code that it names is gone.
+_STALE_LOSS = 0.4
 
 
 class Hit(Model):
@@ -34,14 +39,22 @@ class Hit(Model):
     status: str = Field("current", description="A fact's status; `outdated` for a passage whose fact has ended.")
     valid_to: datetime | None = None
     outdated_with: str | None = Field(None, description="That fact's id.")
+    title: str | None = Field(None, description="A document's title and path, or a commit's short hash.")
+    possibly_stale: bool = Field(False, description="A file or symbol that it names is gone.")
+    code_note: str | None = Field(None, description="What has become of the code that it names.")
     signals: dict[str, float] | None = Field(None, description="The parts of the score.")
 
     def line(self, text: str | None = None) -> str:
-        who = f"fact by {self.role}" if self.kind == "fact" else one_line(self.speaker or self.role or self.kind)
+        who = (
+            f"fact by {self.role}"
+            if self.kind == "fact"
+            else one_line(self.title or self.speaker or self.role or self.kind)
+        )
         branch = f", on {one_line(self.branch)}" if self.branch not in (None, "main", "master") else ""
         note = (
             f", OUTDATED, see {self.outdated_with}" if self.outdated_with else validity_note(self.valid_to, self.status)
         )
+        note += f", {self.code_note}" if self.code_note else ""
         return f"- [{self.id} {self.time.date()} {who}{branch}{note}] {one_line(self.text if text is None else text)}"
 
 
@@ -64,7 +77,10 @@ def resolve(connection: Connection, matches: Sequence[Match], time: int, zone: t
         if each := found.get((match.project_id, match.ref)):
             same = (each.fact.fingerprint, each.hit.status) if each.fact else match.ref
             folded.setdefault((match.project_id, same), each)
-    return sorted(folded.values(), key=lambda each: each.hit.outdated_with is not None)
+    ranked = list(folded.values())
+    if any(each.hit.possibly_stale for each in ranked):
+        ranked.sort(key=lambda each: -each.hit.score)
+    return sorted(ranked, key=lambda each: each.hit.outdated_with is not None)
 
 
 def _resolve_in(connection: Connection, project: str, matches: list[Match], time: int, zone: tzinfo) -> list[Found]:
@@ -74,6 +90,8 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
     facts = facts_by_id(connection, project, [match.ref for match in matches if match.kind == "fact"])
     outdated = outdated_passages(connection, project, said, {id_: row.turn for id_, row in rows.items()}, time)
     outdated = outdated_by_rules(connection, project, said, time) | outdated
+    titles = labels_of(connection, project, matches)
+    notes = anchor_notes(connection, [project], [match.ref for match in matches if match.kind in ANCHORED_KINDS])
     found = []
     for match in matches:
         hit = Hit(
@@ -88,6 +106,10 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             speaker=match.speaker,
             signals={name: round(value, 4) for name, value in match.signals.items()},
         )
+        hit.title = titles.get(match.ref)
+        if note := notes.get(match.ref):
+            hit.code_note, hit.possibly_stale = note
+            hit.score = round(hit.score - _STALE_LOSS * abs(hit.score) * note.stale, 4)
         if fact := facts.get(match.ref):
             hit.text, hit.role, hit.branch = fact.text, Authority(fact.authority).name.lower(), fact.branch
             hit.status = fact.status(clock.now())

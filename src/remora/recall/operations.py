@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from pydantic import Field
 
@@ -17,6 +18,7 @@ from remora.projects.access import is_on
 from remora.projects.finding import USER_WIDE, writable_project
 from remora.recall.hits import Found, resolve
 from remora.recall.prompts import searchable
+from remora.repository.injecting import without_noise
 from remora.screening.blocks import PAST_REFERENCE, block
 from remora.screening.trivia import is_trivial
 from remora.search.dates import zone_of
@@ -64,7 +66,7 @@ def recall(call: Call, request: RecallRequest) -> Injection:
         valid_at=clock.now(), audience=request.session, not_refs=present, not_source_since=(request.session, since)
     )
     query = Query(prompt, now_for(request), _CANDIDATES, searchable(request.previous, settings), within)
-    matches = app.part(Searcher).relevant([project, USER_WIDE], query)
+    matches = without_noise(partial(app.part(Searcher).relevant, [project, USER_WIDE]), query)
     if not matches:
         return Injection(text="")
     with app.db.read() as connection:

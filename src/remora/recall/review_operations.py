@@ -13,6 +13,7 @@ from remora.projects.finding import USER_WIDE, visible_projects
 from remora.projects.things import locate
 from remora.recall.statements import Clash, Standing
 from remora.recall.tables import reconciled
+from remora.repository.stale import StaleView, dismiss_stale, look_again, stale_memories
 from remora.search.dates import zone_of
 from remora.store.audit import record
 from remora.store.database import put
@@ -29,6 +30,7 @@ class ReviewReply(Reply):
     conflicts: list[Clash]
     tensions: list[Clash]
     late: list[TaskView]
+    stale: list[StaleView] = Field(description="Facts, rules and pages that name a file or symbol which is gone.")
     due: list[Item] = Field(description="Facts and entities that are due for a refresher.")
 
     def render(self) -> str:
@@ -44,6 +46,9 @@ class ReviewReply(Reply):
         parts = [
             f"{title}\n{by_topic((each.topics, each.line()) for each in items)}" for title, items in sections if items
         ]
+        if self.stale:
+            title = "Possibly stale (replace or forget it, or `remora review dismiss ID`)"
+            parts.append("\n".join([title, *(each.line() for each in self.stale)]))
         if self.due:
             lines = (f"- [{each.id}] {each.prompt}" for each in self.due)
             parts.append("\n".join(["Due for a refresher (`remora quiz`, `remora review due`)", *lines]))
@@ -52,9 +57,11 @@ class ReviewReply(Reply):
 
 @operation(command="review")
 def review(call: Call, request: InProject) -> ReviewReply:
-    """List what waits for you: proposed and expired rules, contradictions, late tasks, refreshers."""
+    """List what waits for you: proposed and expired rules, contradictions, late tasks, stale memories, refreshers."""
     projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
     due = due_now(call, request)
+    if projects[0] != USER_WIDE and not request.project:
+        look_again(call.app, projects[0], request.workspace)
     with call.app.db.read() as connection:
         topics, standing = Topics(connection, projects), Standing(connection, projects, request.session, zone)
         rules = rule_views(connection, topics, select_rules(connection, projects), zone)
@@ -68,27 +75,34 @@ def review(call: Call, request: InProject) -> ReviewReply:
             conflicts=standing.conflicts(topics),
             tensions=standing.tensions(topics, standing.facts(), map(topics.members, topics.by_id.values())),
             late=task_views(topics, late, zone),
+            stale=stale_memories(connection, projects[0]),
             due=due,
         )
 
 
 class DismissRequest(InProject):
     id: Name = Field(description="A fact or rule.")
-    other: Name = Field(description="The one that it seemed to contradict.")
+    other: Name | None = Field(None, description="The one that it seemed to contradict.")
 
 
 class DismissReply(Reply):
     ids: list[str]
 
     def render(self) -> str:
-        return f"{' and '.join(self.ids)} both stand."
+        return f"{' and '.join(self.ids)} both stand." if self.ids[1:] else f"{self.ids[0]} stands."
 
 
 @operation(command="review dismiss", arguments=("id", "other"))
 def dismiss(call: Call, request: DismissRequest) -> DismissReply:
-    """Say that a suspected contradiction is none."""
+    """Say that a suspected contradiction is none, or that a possibly stale memory still holds."""
     projects = visible_projects(call.app, request)
     with call.app.db.write() as connection:
+        if request.other is None:
+            _, row = locate(connection, projects, request.id)
+            if not dismiss_stale(connection, row.project_id, row.id):
+                raise Invalid(f"{row.id} is not flagged as possibly stale. For a contradiction, give both ids.")
+            record(connection, row.project_id, call.actor, "dismiss", row.id)
+            return DismissReply(ids=[row.id])
         found = [locate(connection, projects, id_) for id_ in (request.id, request.other)]
         # Kept with the project's own side, if there is one.
         one, other = sorted((row for _, row in found), key=lambda row: (row.project_id == USER_WIDE, row.id))

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field, SerializeAsAny
 from sqlalchemy import Connection
 
+from remora.documents.views import tagged
 from remora import clock, limits
 from remora.archive.session_search import SessionsReply, find_sessions
 from remora.archive.showings import note_shown
@@ -56,7 +57,7 @@ class SearchRequest(InProject):
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
     kinds: list[Name] = Field([], description="Only these kinds, such as fact, message, rule or task.")
     subject: Name | None = Field(None, description="Only facts on this subject.")
-    tags: list[Name] = Field([], description="Only facts with all these tags.")
+    tags: list[Name] = Field([], description="Only facts and documents with all these tags.")
     topic: Name | None = Field(None, description="Only what is filed under this topic.")
     explain: bool = Field(False, description="Give the parts of each score.")
 
@@ -115,7 +116,7 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
         if request.expand or associative:
             walked = graphs(call, connection, request, projects, None) if associative else []
             found = widen(connection, projects, query, found, limit, time, walked)
-        _mark_standing(connection, projects, [each.hit for each in found], zone)
+        mark_standing(connection, projects, [each.hit for each in found], zone)
     note_used(app, [each.fact for each in found if each.fact])
     for each in found:
         each.hit.signals = each.hit.signals if request.explain else None
@@ -124,7 +125,7 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
     return SearchReply(hits=[each.hit for each in found])
 
 
-def _mark_standing(connection: Connection, projects: list[str], hits: list[Hit], zone: tzinfo) -> None:
+def mark_standing(connection: Connection, projects: list[str], hits: list[Hit], zone: tzinfo) -> None:
     """An expired rule or a finished task must not pass as current."""
     if not (by_id := {hit.id: hit for hit in hits if hit.kind in ("rule", "task")}):
         return
@@ -156,6 +157,7 @@ def _labelled(call: Call, connection: Connection, projects: list[str], request: 
     if where or tags:
         labelled = (fact for project in projects for fact in select_facts(connection, project, *where))
         allowed.append({fact.id for fact in labelled if tags <= set(fact.tags)})
+        allowed[0].update(() if where else (row.id for row in tagged(connection, projects, tags)))
     if request.topic:
         topics = Topics(connection, projects)
         allowed.append(topics.members(topics.find(request.topic)))

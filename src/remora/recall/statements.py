@@ -11,7 +11,7 @@ from remora import clock
 from remora.facts.conflicts import open_conflicts
 from remora.facts.fact import Fact, select_facts, true_at
 from remora.facts.tables import facts
-from remora.facts.views import FactView
+from remora.facts.views import FactView, fact_views
 from remora.facts.wording import may_contradict
 from remora.operation import Model
 from remora.playbook.rule import Rule, standing_rules
@@ -73,7 +73,7 @@ class Standing:
         return sorted(filter(self._may_see, found), key=lambda fact: -fact.time)
 
     def fact_views(self, chosen: Iterable[Fact]) -> list[FactView]:
-        return [FactView.of(fact, self.zone) for fact in chosen]
+        return fact_views(self.connection, list(chosen), self.zone)
 
     def conflicts(self, topics: Topics) -> list[Clash]:
         groups = (group for project in self.projects for group in open_conflicts(self.connection, project))

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, select
 from remora import clock
 from remora.app import App
 from remora.facts.fact import facts_by_id
+from remora.projects.anchor_notes import ANCHORED_KINDS
 from remora.projects.anchor_tables import anchors
 from remora.projects.revisions import current_revision
 from remora.repository.git import Git
@@ -25,7 +26,6 @@ from remora.store.audit import record
 from remora.store.database import batches, insert_missing
 from remora.store.ids import derived_id
 
-KINDS = ("fact", "rule", "page")
 # A name that more files define, such as `main`, points at nothing in particular.
 _MOST_DEFINITIONS = 3
 _TIMELINE = 5_000
@@ -46,13 +46,15 @@ def refresh_anchors(app: App, project: str, git: Git) -> None:
 
 def _anchor_new_texts(app: App, project: str, git: Git) -> None:
     with app.db.read() as connection:
-        since, revision = state_of(connection, project, git)["anchored"] or 0, current_revision(connection, project)
+        since, revision = state_of(connection, project, git)["revision"] or 0, current_revision(connection, project)
         if since == revision:
             return
         texts = _texts_since(connection, project, since)
         known: dict[str, dict[str, str]] = {text.ref: {} for text in texts}
         for batch in batches(known):
-            for row in connection.execute(select(anchors).filter_by(project_id=project).where(anchors.c.ref.in_(batch))):
+            for row in connection.execute(
+                select(anchors).filter_by(project_id=project).where(anchors.c.ref.in_(batch))
+            ):
                 known[row.ref][row.key] = row.name
     named = {text: names for text in texts if any(names := names_in(text.text))}
     finder = _Finder(git, {symbol for names in named.values() for symbol in names.symbols})
@@ -65,17 +67,22 @@ def _anchor_new_texts(app: App, project: str, git: Git) -> None:
             if dropped := [key for key, name in known[text.ref].items() if name not in text.text.replace("\\", "/")]:
                 own = anchors.delete().filter_by(project_id=project, ref=text.ref)
                 connection.execute(own.where(anchors.c.key.in_(dropped)))
-        note_state(connection, project, git, anchored=revision)
+        note_state(connection, project, git, revision=revision)
 
 
 def _texts_since(connection: Connection, project: str, revision: int) -> list[Text]:
     query = select(passages.c.ref, passages.c.time, passages.c.kind).where(
-        passages.c.project_id == project, passages.c.revision > revision, passages.c.part == 0, passages.c.kind.in_(KINDS)
+        passages.c.project_id == project,
+        passages.c.revision > revision,
+        passages.c.part == 0,
+        passages.c.kind.in_(ANCHORED_KINDS),
     )
     rows = connection.execute(query).all()
     texts = texts_of(connection, project, [row.ref for row in rows])
     facts = facts_by_id(connection, project, [row.ref for row in rows if row.kind == "fact"])
-    return [Text(row.ref, texts[row.ref], row.time, fact.branch if (fact := facts.get(row.ref)) else None) for row in rows]
+    return [
+        Text(row.ref, texts[row.ref], row.time, fact.branch if (fact := facts.get(row.ref)) else None) for row in rows
+    ]
 
 
 class _Finder:

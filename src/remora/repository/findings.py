@@ -43,7 +43,9 @@ def findings(connection: Connection, project: str) -> dict[str, Finding]:
     }
 
 
-def note_finding(connection: Connection, project: str, part: str, text: str, time: int, cites: Iterable[str] = ()) -> bool:
+def note_finding(
+    connection: Connection, project: str, part: str, text: str, time: int, cites: Iterable[str] = ()
+) -> bool:
     """Whether that changed anything. `text` must be clean; if it is empty, the part goes."""
     if not text:
         earlier = findings(connection, project).get(part)

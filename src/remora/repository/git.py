@@ -82,7 +82,9 @@ class Git:
         """The same for all of its worktrees."""
         return derived_id("g", Folder.at(str(self.top)).root().key)
 
-    def run(self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, may_miss: bool = False) -> str:
+    def run(
+        self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, may_miss: bool = False
+    ) -> str:
         """What git prints, up to `most_bytes`. `lines` are its input. `may_miss` admits the status for "no match"."""
         if (program := shutil.which("git")) is None:
             raise GitError("git is not installed, or not on the PATH. Install it, then `remora stop`.", code="no_git")

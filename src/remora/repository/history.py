@@ -124,7 +124,9 @@ def _write(connection: Connection, project: str, rows: list[dict[str, Any]], had
         row |= {"project_id": project, "hidden": row["id"] in hidden}
         begins, state = min(row["time"], now), "hidden" if row["hidden"] else "live"
         findables.append(
-            Findable("commit", row["id"], row.pop("text"), row["time"], valid_from=begins, known_from=begins, state=state)
+            Findable(
+                "commit", row["id"], row.pop("text"), row["time"], valid_from=begins, known_from=begins, state=state
+            )
         )
     connection.execute(commits.insert(), rows)
     publish(connection, project, findables)

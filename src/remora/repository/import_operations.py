@@ -56,7 +56,9 @@ def import_git(call: Call, request: ImportGitRequest) -> ImportGitReply:
     """Read a repository's history and docs into its project, and survey it. Running it again adds only what is new."""
     app, path = call.app, _existing(request.path)
     if (git := Git.around(str(path))) is None:
-        raise Invalid(f"{path} is not in a git checkout. `remora import files` reads a plain folder.", code="no_repository")
+        raise Invalid(
+            f"{path} is not in a git checkout. `remora import files` reads a plain folder.", code="no_repository"
+        )
     project = project_for(app, str(git.top))
     changes = sync(app, project, git, asked=True)
     with app.db.read() as connection:
@@ -111,7 +113,9 @@ def import_files(call: Call, request: ImportFilesRequest) -> ImportFilesReply:
                     raise Invalid(f"{name} is a link that leads outside the folder.")
                 draft = read_file(file, name, "user", settings)
                 with app.db.write() as connection:
-                    kept = keep(connection, project, replace(draft, title=title or draft.title, titled=bool(title), tags=tags))
+                    kept = keep(
+                        connection, project, replace(draft, title=title or draft.title, titled=bool(title), tags=tags)
+                    )
                     if kept.outcome != "unchanged":
                         tell_listeners(connection, project)
             except RemoraError as error:
@@ -147,5 +151,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 def _walk(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name[0] != "." and name not in ("node_modules", "site-packages"))
+        folders[:] = sorted(
+            name for name in folders if name[0] != "." and name not in ("node_modules", "site-packages")
+        )
         yield from (Path(parent, name) for name in sorted(names) if name[0] != "." and name.lower().endswith(_SUFFIXES))

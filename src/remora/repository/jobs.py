@@ -22,10 +22,16 @@ SYNC_JOB = "sync repository"
 _LIVE_MILLIS = 600 * clock.SECOND
 
 
+def notice(connection: Connection, workspace: str) -> None:
+    """Asks for a sync, if the folder is in a repository."""
+    if git := Git.around(workspace):
+        enqueue(connection, SYNC_JOB, str(git.top))
+
+
 def _on_capture(connection: Connection, captured: capture.Captured) -> None:
     workspace, messages = captured.transcript.workspace, captured.messages
-    if workspace and messages and clock.now() - messages[-1].time < _LIVE_MILLIS and (git := Git.around(workspace)):
-        enqueue(connection, SYNC_JOB, str(git.top))
+    if workspace and messages and clock.now() - messages[-1].time < _LIVE_MILLIS:
+        notice(connection, workspace)
 
 
 capture.LISTENERS.append(_on_capture)

@@ -107,7 +107,6 @@ _READERS: dict[str, Callable[[str, Set[str]], Manifest]] = {
     "package.json": _node,
     "pyproject.toml": _python,
     "requirements.txt": lambda text, _: Manifest(needs=_package_names(text.splitlines())),
-    "setup.py": _always(),
     "cargo.toml": _cargo,
     "go.mod": _go,
     "pom.xml": _maven,
@@ -130,6 +129,8 @@ _READERS: dict[str, Callable[[str, Set[str]], Manifest]] = {
 def _reader(path: str) -> Callable[[str, Set[str]], Manifest] | None:
     if is_workflow(path):
         return _workflow
+    if path == "setup.py":
+        return _always("pip install -e .")
     if path.endswith((".sln", ".csproj")):
         return _always("dotnet build", "dotnet test")
     return _READERS.get(path.rpartition("/")[2].lower())

@@ -38,7 +38,9 @@ def names_in(text: str) -> Names:
     words = (each.replace("\\", "/").rstrip(".") for each in (*quoted, *_WORDS.findall(text)))
     paths = [word for word in words if len(word) <= _LONGEST_PATH and ("/" in word or _EXTENSION.search(word))]
     in_quotes = {part for each in quoted for part in each.removesuffix("()").split(".")}
-    symbols = [name for name, call in _IDENTIFIER.findall(text) if call or name in in_quotes or _LOOKS_LIKE_CODE.search(name)]
+    symbols = [
+        name for name, call in _IDENTIFIER.findall(text) if call or name in in_quotes or _LOOKS_LIKE_CODE.search(name)
+    ]
     return Names(list(dict.fromkeys(paths))[: MOST_NAMES * 5], list(dict.fromkeys(symbols))[:MOST_NAMES])
 
 

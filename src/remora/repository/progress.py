@@ -23,17 +23,17 @@ class Turns:
 
 
 def state_of(connection: Connection, project: str, git: Git) -> dict[str, Any]:
-    row = connection.execute(select(syncs).filter_by(project=project, repository=git.repository)).first()
+    row = connection.execute(select(syncs).filter_by(project_id=project, repository=git.repository)).first()
     return row._asdict() if row else dict.fromkeys(syncs.c.keys())
 
 
 def note_state(connection: Connection, project: str, git: Git, **values: Any) -> None:
-    put(connection, syncs, project=project, repository=git.repository, checkout=str(git.top), **values)
+    put(connection, syncs, project_id=project, repository=git.repository, checkout=str(git.top), **values)
 
 
 def states_of(connection: Connection, project: str) -> list[Row[Any]]:
     """The one that was read last comes first."""
-    return list(connection.execute(select(syncs).filter_by(project=project).order_by(syncs.c.synced_at.desc())))
+    return list(connection.execute(select(syncs).filter_by(project_id=project).order_by(syncs.c.synced_at.desc())))
 
 
 def holdings(connection: Connection, project: str) -> tuple[int, int]:
@@ -54,8 +54,9 @@ def progress_of(app: App, project: str | None) -> str | None:
         states = [each for each in states_of(connection, project or "") if each.synced_at or each.problem]
         if not states:
             return None
-        state, (stored, docs) = states[0], holdings(connection, states[0].project)
+        state, (stored, docs) = states[0], holdings(connection, states[0].project_id)
     if state.problem:
         return f"not in sync: {state.problem}"
     at = f" at {state.head[:SHORT_HASH]}" if state.head else ""
-    return f"{stored:,} commits and {docs:,} docs, in sync{at} since {clock.to_datetime(state.synced_at):%Y-%m-%d %H:%M} UTC"
+    since = clock.to_datetime(state.synced_at)
+    return f"{stored:,} commits and {docs:,} docs, in sync{at} since {since:%Y-%m-%d %H:%M} UTC"

@@ -58,7 +58,10 @@ def study(app: App, project: str, git: Git) -> bool:
     reply = complete(app, PROMPT, numbered(f"{each.name}\n{each.text}" for each in samples))
     changed, shown = False, {each.id for each in samples if each.id}
     with app.db.write() as connection:
-        standing = {*known_docs(connection, project, git).values(), *(e.id for e in findings(connection, project).values())}
+        standing = {
+            *known_docs(connection, project, git).values(),
+            *(e.id for e in findings(connection, project).values()),
+        }
         if not shown <= standing:
             return False  # Something was forgotten while the model read it.
         for part in Study.model_fields:

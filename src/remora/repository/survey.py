@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import PurePosixPath
 
 from remora.documents.files import is_inside, is_secret, read_file
@@ -19,6 +19,16 @@ _NAMES = 40
 _COMMANDS = 12
 _CHANGED = 20
 _LINE_CHARS = 600
+_PURPOSE_CHARS = 160
+
+_SELF_DESCRIPTIONS = {
+    "__init__.py": r'\A(?:#.*\n|\n)*"""\s*([^"\n]+)',
+    "package.json": r'(?m)^ {0,4}"description": *"([^"]+)',
+    "Cargo.toml": r'(?m)^description *= *"([^"]+)',
+    "doc.go": r"(?m)^// (Package .+)",
+    "mod.rs": r"\A//! (.+)",
+    "README.md": r"(?m)^(\w.+?(?:\. |。|$))",
+}
 
 _NOT_OURS = re.compile(
     r"(?:^|/)(?:node_modules|vendor|vendored|third[_-]party|site-packages|\.?venv|__pycache__|fixtures|testdata|dist)/"
@@ -89,15 +99,17 @@ def text_in(git: Git, path: str, settings: Settings) -> str:
 def survey(git: Git, settings: Settings, changes: Sequence[Sequence[str]], docs: Sequence[str]) -> dict[str, str]:
     """The text of each part. `changes` are the files of recent commits."""
     files = own_files(git)
+    present = set(files)
     manifests, commands = _manifests(git, files, settings)
     changed = (f"- `{path}`: {_count(times, 'commit')}" for path, times in most_changed(files, changes))
     parts = {
-        "layout": _layout(files),
+        "layout": _layout(files, lambda folder: _purpose(git, folder, present, settings)),
         "languages": _languages(files),
         "manifests": manifests,
         "commands": commands,
         "changed": changed,
-        "docs": [f"- `{path}`" for path in docs[:_NAMES]] + [f"- and {len(docs) - _NAMES:,} more"] * (len(docs) > _NAMES),
+        "docs": [f"- `{path}`" for path in docs[:_NAMES]]
+        + [f"- and {len(docs) - _NAMES:,} more"] * (len(docs) > _NAMES),
     }
     return {part: "\n".join(lines) for part, lines in parts.items()}
 
@@ -116,7 +128,15 @@ def _some(names: Sequence[str], most: int) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
 
 
-def _layout(files: Sequence[str]) -> Iterator[str]:
+def _purpose(git: Git, folder: str, files: Set[str], settings: Settings) -> str:
+    """What the folder says about itself."""
+    for name, pattern in _SELF_DESCRIPTIONS.items():
+        if folder + name in files and (found := re.search(pattern, text_in(git, folder + name, settings)[:4000])):
+            return one_line(found[1])[:_PURPOSE_CHARS]
+    return ""
+
+
+def _layout(files: Sequence[str], purpose_of: Callable[[str], str]) -> Iterator[str]:
     """The largest folders are opened until the list is full."""
     inside: defaultdict[str, list[str]] = defaultdict(list)
     children: defaultdict[str, set[str]] = defaultdict(set)
@@ -149,6 +169,7 @@ def _layout(files: Sequence[str]) -> Iterator[str]:
     for folder in sorted(depth):
         languages = Counter(filter(None, map(language_of, inside[folder]))).most_common(2)
         written = f", {' and '.join(name for name, _ in languages)}" if languages else ""
+        written += f". {purpose}" if (purpose := purpose_of(folder)) else ""
         yield f"{'  ' * depth[folder]}- `{folder}`: {_count(len(inside[folder]), 'file')}{written}"
 
 

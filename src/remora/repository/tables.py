@@ -22,11 +22,11 @@ commits = Table(
     Index("commits_by_hash", "project_id", "hash"),
 )
 
-# How far each project has been read. Not `project_id`: a merged project must start afresh.
+# How far each project has been read.
 syncs = Table(
     "syncs",
     metadata,
-    Column("project", String, primary_key=True),
+    Column("project_id", String, primary_key=True),
     Column("repository", String, primary_key=True),
     Column("checkout", String, nullable=False),
     # Digests of what the history and the docs were last read from.
@@ -36,7 +36,7 @@ syncs = Table(
     Column("surveyed", Integer),
     Column("studied", Integer),
     # The project's revision up to which texts have been looked through for names.
-    Column("anchored", BigInteger),
+    Column("revision", BigInteger),
     Column("head", String),
     Column("synced_at", BigInteger),
     Column("problem", Text),

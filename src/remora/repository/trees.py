@@ -104,13 +104,17 @@ def follow_symbol(git: Git, since: str | None, tip: str, symbol: str, paths: Seq
     """Its latest name, and whether any commit took its definition away."""
     shape = ("--format=", "--patch", "--unified=0", "--find-renames")
     try:
-        patch = git.log(*shape, *_span(since, tip), "--", *(e for e in paths if not is_secret(e)), most_bytes=_GREP_BYTES)
+        patch = git.log(
+            *shape, *_span(since, tip), "--", *(e for e in paths if not is_secret(e)), most_bytes=_GREP_BYTES
+        )
     except GitError:
         return symbol, False
     removed_once = False
     for hunk in re.split(r"(?m)^@@ .*\n", patch)[1:]:
         lines = hunk.partition("\ndiff --git ")[0].split("\n")
-        removed, added = ([line[1:].rstrip() for line in lines if line[:1] == sign and line[1:].strip()] for sign in "-+")
+        removed, added = (
+            [line[1:].rstrip() for line in lines if line[:1] == sign and line[1:].strip()] for sign in "-+"
+        )
         if symbol in (before := {defined_by(line) for line in removed}):
             removed_once = True
             after = [name for line in added if (name := defined_by(line))]

@@ -1,3 +1,6 @@
+"""Storing a fact on request."""
+
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 
@@ -21,7 +24,7 @@ from remora.facts.storing import (
 from remora.facts.versions import add_fact, supersede, update_fact
 from remora.facts.views import FactView
 from remora.facts.wording import states, subject_of
-from remora.operation import Call, InProject, Name, Reply, Tool, operation
+from remora.operation import Call, InProject, Name, Reply
 from remora.projects.access import require_on
 from remora.projects.finding import USER_WIDE, writable_project
 from remora.projects.folders import Folder
@@ -35,9 +38,12 @@ from remora.topics.topic import Topics, file_under, inherit_topics
 
 _CORRECTION_IMPORTANCE = 0.85
 
+ON_PAGE: list[Callable[[Call, Connection, Fact, str], str]] = []
+"""Puts a fact on the page with this name, inside the transaction, and gives the page's id."""
 
-class StoreRequest(InProject):
-    text: str = Field(max_length=limits.FACT_CHARS, description="One self-contained statement, in the user's language.")
+
+class FactRequest(InProject):
+    text: str = Field("", description="One self-contained statement, in the user's language.")
     quote: str | None = Field(
         None, max_length=limits.FACT_CHARS, description="The user's exact words in this conversation that state it."
     )
@@ -48,20 +54,24 @@ class StoreRequest(InProject):
     correction: bool = Field(False, description="The replaced fact was never true.")
     scope: Scope | None = Field(None, description="Default project; user is all projects.")
     importance: float | None = Field(None, ge=0, le=1, description="From 0 to 1; 0.5 if left out.")
-    tags: list[Name] = Field([], max_length=32, description="Labels to filter by.")
+    tags: list[Name] = Field([], max_length=32, description="Labels.")
     topics: list[Name] = Field([], max_length=32, description="Existing topics to file it under.")
+    page: Name | None = Field(None, description="Also put it on this page, new or not.")
     pinned: bool = Field(False, description="Keep it from fading.")
 
 
-class StoreReply(Reply):
+class FactStored(Reply):
     id: str
     new: bool
-    fact: FactView
-    topics: list[str]
-    conflicts: list[FactView]
+    fact: FactView | None = None
+    topics: list[str] = Field([])
+    conflicts: list[FactView] = Field([])
+    page: str | None = None
 
     def render(self) -> str:
-        lines = ["Stored:" if self.new else "Already known:", self.fact.line()]
+        lines = ["Stored:" if self.new else "Already known:", self.fact.line() if self.fact else self.id]
+        if self.page:
+            lines.append(f"Page: {self.page}")
         if self.topics:
             lines.append(f"Topics: {', '.join(self.topics)}")
         if self.conflicts:
@@ -69,18 +79,15 @@ class StoreReply(Reply):
         return "\n".join(lines)
 
 
-@operation(
-    command="store",
-    arguments=("text",),
-    tool=Tool(
-        "remora_store",
-        "Remember a lasting fact, decision or preference. Replacing what the user said, or scope user, needs quote.",
-        ("text", "quote", "subject", "valid_from", "valid_to", "supersedes", "correction", "scope", "topics"),
-    ),
-)
-def store(call: Call, request: StoreRequest) -> StoreReply:
+def store_fact(call: Call, request: FactRequest) -> FactStored:
     """Store a fact, or a new version of one."""
     app = call.app
+    if "text" not in request.model_fields_set:
+        raise Invalid("text: Field required")
+    if len(request.text) > limits.FACT_CHARS:
+        raise Invalid(
+            f"text: a fact has at most {limits.FACT_CHARS} characters. With a title, it is stored as a document."
+        )
     project = writable_project(app, request)
     require_on(call, "capture", project, request.session)
     text = screen_statement(request.text, app.settings)
@@ -97,13 +104,15 @@ def store(call: Call, request: StoreRequest) -> StoreReply:
             inherit_topics(connection, stored.ref, [each.id for each in duplicates_of(connection, old)])
         if file_under(connection, stored.ref, topics.ids(request.topics)):
             record(connection, stored.project_id, call.actor, "file", stored.id)
+        pages = [put_on(call, connection, stored, request.page) for put_on in ON_PAGE] if request.page else []
         conflicts, filed = rivals_of(connection, stored), topics.names_of([stored.id])[stored.id]
     zone = zone_of(request.zone)
-    return StoreReply(
+    return FactStored(
         id=stored.id,
         new=stored.id == fact.id,
         fact=FactView.of(stored, zone),
         topics=filed,
+        page=pages[0] if pages else None,
         conflicts=[FactView.of(each, zone) for each in conflicts],
     )
 
@@ -122,7 +131,7 @@ def _write(call: Call, connection: Connection, fact: Fact, old: Fact | None, evi
     return fact
 
 
-def _draft(call: Call, request: StoreRequest, text: str, project: str, old: Fact | None) -> Fact:
+def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact | None) -> Fact:
     """The fact as asked for. A new version takes from the old one whatever the request leaves out."""
     settings, now = call.app.settings, now_for(request)
     scope = request.scope or (old.scope if old else "project")
@@ -156,7 +165,7 @@ def _draft(call: Call, request: StoreRequest, text: str, project: str, old: Fact
     )
 
 
-def _validity(request: StoreRequest, text: str, now: datetime, corrected: Fact | None) -> tuple[int | None, int | None]:
+def _validity(request: FactRequest, text: str, now: datetime, corrected: Fact | None) -> tuple[int | None, int | None]:
     start = read_millis("valid_from", request.valid_from, now)
     end = read_millis("valid_to", request.valid_to, now, end=True)
     if start is not None and end is not None and end <= start:

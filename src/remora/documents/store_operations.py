@@ -1,0 +1,51 @@
+"""One way in for what is told to memory: a fact, or with a title or a path, a document."""
+
+from pydantic import Field
+
+from remora.documents.intake import submit
+from remora.documents.views import JobView
+from remora.errors import Invalid
+from remora.facts.store_request import FactRequest, FactStored, store_fact
+from remora.operation import Call, InProject, LocalPath, Name, Tool, operation
+
+_FOR_DOCUMENTS = {"text", "title", "path", "tags", "idempotency_key", "quote", *InProject.model_fields}
+
+
+class StoreRequest(FactRequest):
+    title: Name | None = Field(None, description="Makes text a document; replaces its namesake.")
+    path: LocalPath | None = Field(None, description="Or a text or PDF file.")
+    idempotency_key: Name | None = Field(None, description="For a document: a retry with the same key does nothing.")
+
+
+class StoreReply(FactStored):
+    job: JobView | None = Field(None, description="For a document, in place of `fact`.")
+
+    def render(self) -> str:
+        return self.job.render() if self.job else super().render()
+
+
+@operation(
+    command="store",
+    arguments=("text",),
+    tool=Tool(
+        "remora_store",
+        "Remember a lasting fact, decision or preference. Replacing what the user said, or scope user, needs quote.",
+        (
+            *("text", "quote", "subject", "valid_from", "valid_to", "supersedes", "correction", "scope", "topics"),
+            *("page", "title", "path", "tags"),
+        ),
+    ),
+)
+def store(call: Call, request: StoreRequest) -> StoreReply:
+    """Store a fact, a new version of one, or a document."""
+    if request.title is None and request.path is None:
+        if request.idempotency_key:
+            raise Invalid("idempotency_key goes with a document. The same fact is never stored twice.")
+        return StoreReply(**dict(store_fact(call, request)))
+    given = request.model_dump(exclude_defaults=True, exclude=_FOR_DOCUMENTS)
+    if for_facts := [name for name, value in given.items() if (name, value) != ("scope", "project")]:
+        raise Invalid(f"A title or a path makes this a document, which takes no {', '.join(for_facts)}.")
+    row = submit(
+        call, request, request.text or None, request.path, request.title, request.tags, request.idempotency_key
+    )
+    return StoreReply(id=row.ref, new=row.state != "unchanged", job=JobView.of(row))
