@@ -1,8 +1,6 @@
 from pydantic import Field
-from sqlalchemy import select
 
 from remora.documents.keeping import clean_tags
-from remora.documents.tables import documents
 from remora.documents.views import DocumentView, JobView, tagged
 from remora.errors import Invalid
 from remora.operation import Call, InProject, Name, Reply, operation

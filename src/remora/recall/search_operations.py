@@ -5,11 +5,11 @@ from typing import Literal
 from pydantic import Field, SerializeAsAny
 from sqlalchemy import Connection
 
-from remora.documents.views import tagged
 from remora import clock, limits
 from remora.archive.session_search import SessionsReply, find_sessions
 from remora.archive.showings import note_shown
 from remora.archive.windows import read_window
+from remora.documents.views import tagged
 from remora.errors import Invalid, NotFound
 from remora.facts.fact import select_facts
 from remora.facts.jobs import note_used
