@@ -63,6 +63,7 @@ def test_a_path_in_the_project_counts_from_its_folder():
 
 def test_a_type_follows_from_the_shape():
     shapes = {"#12": "issue", "SHOP-4": "issue", "a/b": "path", "main.py": "path", "Node.js": "identifier"}
+    shapes["/clear"] = "identifier"
     assert {name: type_of(name) for name in shapes} == shapes
 
 

@@ -24,7 +24,7 @@ _KINDS = ("message", "fact", "rule", "task", "commit", "document")
 _SLICES_ON_REQUEST = 6
 
 _PROGRESS = select(entity_progress.c.seen_revision, entity_progress.c.seen_passage).where(
-    entity_progress.c.project_id == bindparam("project")
+    entity_progress.c.project == bindparam("project")
 )
 _CHANGED = (
     select(passages.c.id, passages.c.revision, passages.c.ref, passages.c.part, passages.c.kind)
@@ -63,12 +63,12 @@ def index_slice(app: App, project: str) -> bool:
                 connection.execute(entity_mentions.delete().where(entity_mentions.c.passage.in_(batch)))
             insert_missing(connection, entity_mentions, mentions)
             last = changed[-1]
-            put(connection, entity_progress, project_id=project, seen_revision=last.revision, seen_passage=last.id)
+            put(connection, entity_progress, project=project, seen_revision=last.revision, seen_passage=last.id)
     return len(changed) == SLICE_PASSAGES
 
 
 def _parts_of(connection: Connection, project: str, refs: list[str]) -> dict[str, list[Row[Any]]]:
-    query = select(passages.c.id, passages.c.ref, passages.c.text).order_by(passages.c.ref, passages.c.part)
+    query = select(passages).order_by(passages.c.ref, passages.c.part)
     things: dict[str, list[Row[Any]]] = defaultdict(list)
     for row in connection.execute(
         query.filter_by(project_id=project).where(passages.c.ref.in_(refs), passages.c.part >= 0)

@@ -17,9 +17,9 @@ _NARROW = {
     ord(wide): ord(wide) - 0xFEE0 for wide in map(chr, range(0xFF01, 0xFF5F)) if wide.isalnum() or wide in "＃＿－"
 }
 
-_EXTENSION = r"""\.(?:py[iw]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|swift|scala|cpp|hpp|cc|cs|csproj|rb|php
-    |lua|dart|exs?|sh|ps1|bat|sql|proto|graphql|prisma|html?|s?css|less|mdx?|rst|txt|json[cl5]?|ya?ml|toml|ini|cfg|conf
-    |xml|properties|gradle|lock|env|tf|csv|xlsx?|docx?|pptx?|pdf|png|jpe?g|svg|log|db|sqlite3?|zip|gz
+_EXTENSION = r"""\.(?:py[iw]?|ipynb|[cm]?[jt]sx?|vue|svelte|astro|go|rs|java|kts?|swift|scala|cpp|hpp|cc|cs|csproj
+    |rb|php|lua|dart|exs?|sh|ps1|bat|sql|proto|graphql|prisma|html?|s?css|less|mdx?|rst|txt|json[cl5]?|ya?ml|toml|ini
+    |cfg|conf|xml|properties|gradle|lock|env|tf|csv|xlsx?|docx?|pptx?|pdf|png|jpe?g|svg|log|db|sqlite3?|zip|gz
     |(?<=\w\w\.)[ch])(?![\w-]|\.\w)"""
 _FOLDERS = "src|lib|apps?|tests?|docs|scripts|packages|config|cmd|internal|pkg|components|migrations"
 _START = r"(?:[A-Za-z]:[/\\]|~[/\\]|(?:\.\.?[/\\]){1,5}|/)"
@@ -46,7 +46,7 @@ _STANDARD = lazy(
 _RANDOM = lazy(r"(?=[a-f]*\d)[\da-f]{7} | (?:\d[a-z]+){3} | \d{6} | [a-z]{41} | (?-i:(?:[A-Z]+[a-z]{1,2}){5})")
 _KEYWORD = lazy(
     """true|false|null|none|nil|undefined|void|int|str|string|bool|boolean|number|float|list|dict|object|self|let|var
-    |const|def|class|function|return|import|export|async|await|try|catch|else|type|error"""
+    |const|def|class|function|return|import|export|async|await|try|catch|except|else|del|type|error"""
 )
 
 _FENCED = lazy(r"(```++|~~~++).*?(?:\1|\Z) | ^[ ]*<([a-z][\w-]{0,40})(?:[ ][^<>]{0,300})?>.*?(?:</\2>|\Z)", re.S | re.M)
@@ -90,6 +90,9 @@ def type_of(name: str) -> str:
     found = _NAME().fullmatch(name.translate(_NARROW))
     if name.startswith("#") or (found and found["issue"]):
         return "issue"
+    # A lone /word is more often a command or a route than a folder.
+    if re.fullmatch(r"/[\w-]+", name):
+        return "identifier"
     # Node.js and its like are no files.
     if "/" in name or "\\" in name or (found and found["path"] and not re.fullmatch(r"[A-Z][a-z]+\.js", name)):
         return "path"

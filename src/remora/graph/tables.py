@@ -74,7 +74,8 @@ entity_mentions = Table(
 entity_progress = Table(
     "entity_progress",
     metadata,
-    Column("project_id", String, primary_key=True),
+    # Not `project_id`: a merge must not carry it into a project with other revisions.
+    Column("project", String, primary_key=True),
     Column("seen_revision", BigInteger, nullable=False),
     Column("seen_passage", BigInteger, nullable=False),
     info={"local": True},
