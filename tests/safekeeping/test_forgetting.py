@@ -101,3 +101,9 @@ def test_an_agent_cannot_purge_or_forget_the_users_word_unasked(owner, agent):
     with pytest.raises(Refused):
         agent.forget(id=fact)
     assert owner.finds("deploys") == ["Deploys happen on Tuesdays"]
+
+
+def test_forgetting_a_fact_spares_the_message_that_corrects_it(owner):
+    fact = owner.store(text="use Postgres")["id"]
+    owner.says("We don't use Postgres any more, orders live in TiDB")
+    assert owner.forget(id=fact)["removed"] == 1

@@ -84,10 +84,34 @@ def test_echoes_in_other_conversations_lose_only_what_they_repeat(owner, on_disk
         "I pushed the build to Quillfeather and restarted nginx.",
         "Staging looks healthy today.",
     ]
+    owner.recall(session="later", query="what is the staging host called?")
     owner.says(*answers, role="assistant", session="later")
     owner.forget(id=fact, purge=True)
     assert transcript(owner, "later") == ["I pushed the build to [purged] and restarted nginx.", answers[2]]
     assert on_disk("Quillfeather") == []
+
+
+@pytest.mark.parametrize("purge", [False, True])
+@pytest.mark.parametrize(
+    ("fact", "answer"),
+    [
+        ("My manager dislikes Kubernetes", "I suggest Kubernetes with three replicas."),
+        ("The staging database listens on port 5433", "The query returned 5433 rows."),
+        ("Invoices are sent by the billing worker", "Invoices are not sent by the billing worker."),
+    ],
+)
+def test_an_answer_that_only_shares_words_by_chance_is_untouched(owner, fact, answer, purge):
+    id_ = owner.store(text=fact)["id"]
+    owner.says(answer, role="assistant")
+    assert owner.forget(id=id_, purge=purge)["removed"] == 1
+    assert transcript(owner, "earlier") == [answer]
+
+
+def test_a_long_number_goes_from_every_later_answer(owner, on_disk):
+    id_ = owner.store(text="房东的电话是 13900417726")["id"]
+    owner.says("短信已经发到 13900417726，等对方回复。", role="assistant")
+    owner.forget(id=id_, purge=True)
+    assert on_disk("13900417726") == []
 
 
 def test_what_the_user_said_apart_stays_and_is_named(owner):
@@ -142,6 +166,7 @@ def test_entities_and_relations_go_with_their_fact(app, owner, on_disk):
 def test_a_user_wide_fact_is_purged_from_every_project(owner, on_disk, tmp_path):
     fact = owner.store(text="My doctor is called Quillfeather", scope="user")["id"]
     owner.says("My doctor is called Quillfeather", workspace=str(tmp_path / "one"))
+    owner.recall(session="earlier", query="what is my doctor called?", workspace=str(tmp_path / "two"))
     owner.says("You see Quillfeather on Monday.", role="assistant", workspace=str(tmp_path / "two"))
     snapshot(owner)
     owner.forget(id=fact, purge=True)

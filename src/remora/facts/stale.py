@@ -7,7 +7,9 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
+from remora.facts.sentences import SENTENCE
 from remora.facts.tables import facts
+from remora.facts.wording import denies
 from remora.projects.finding import USER_WIDE
 from remora.projects.things import citers_of
 from remora.search.overlap import share_within, words_of
@@ -62,6 +64,16 @@ def _repeats(match: Match, words: frozenset[str], fact: Row[*tuple[Any, ...]], s
     dropped = old - _words(fact.successor or "")
     return (
         not renewed
+        and _says_in_one_place(match.text, fact.text)
         and not (changed and changed <= words)
         and (not fact.successor or not dropped or bool(dropped & words))
+    )
+
+
+def _says_in_one_place(passage: str, fact: str) -> bool:
+    """A long passage can hold all of a short fact's words, each in a sentence about something else."""
+    sentences, count = SENTENCE().findall(passage), len(SENTENCE().findall(fact))
+    stretches = (" ".join(sentences[start : start + count]) for start in range(len(sentences)))
+    return any(
+        share_within(_words(fact), words_of(each)) >= ANYWHERE_SHARE and not denies(each, fact) for each in stretches
     )

@@ -18,7 +18,7 @@ from remora.facts.retraction import asks_to_forget
 from remora.facts.support import states
 from remora.screening.patterns import HAN, lazy
 
-__all__ = ["asks_to_forget", "fingerprint", "may_contradict", "states", "subject_of"]
+__all__ = ["asks_to_forget", "denies", "fingerprint", "may_contradict", "states", "subject_of"]
 
 _SUBJECT = lazy(
     r"[-*•\s]{0,8}(?P<subject>[^\n:,;。!?\"“`(){}=<>*]{1,40}?)(?:\*\*)?[ ]?:(?![:/\\=])(?:\*\*)?(?P<gap>[ ]*)(?=\S)"
@@ -80,6 +80,11 @@ def fingerprint(text: str) -> str:
     text = _CONTRACTED().sub(lambda short: _EXPANDED[short[0].lower()], text)
     text = _FLAG_OR_WORD().sub(lambda found: found[1] or found[0].casefold(), text)
     return " ".join(_WORDING().findall(_ARTICLE().sub(" ", text))) or text.strip()
+
+
+def denies(one: str, other: str) -> bool:
+    """Whether one of two sentences denies something that the other affirms."""
+    return max(len(one), len(other)) <= LONGEST and opposed(flatten(read_claims(one)), flatten(read_claims(other)))
 
 
 def may_contradict(one: str, other: str) -> bool:

@@ -1,5 +1,6 @@
 """Finds the other things that say a statement too."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from remora.archive.tables import messages
+from remora.archive.tables import messages, showings
 from remora.projects.things import Ref
 from remora.safekeeping.statements import Span, Statement, without
 from remora.search.passages import texts_of
@@ -17,12 +18,15 @@ from remora.store.database import batches
 # A word in more passages than this is part of the project's language, and gives nothing away.
 _RARE_PASSAGES = 20
 _SCANNED_AT_ONCE = 200
+# A phone number or a code, which nobody comes up with by chance.
+_UNGUESSABLE = re.compile(r"(?=.*\d).{8,}")
 
 
 @dataclass
 class Mention:
     kind: str
     role: str | None
+    session: str | None
     time: int
     text: str
     spans: list[Span] = field(default_factory=list)
@@ -37,20 +41,28 @@ def find_mentions(
 ) -> dict[Ref, Mention]:
     """`going` are ids that need no looking at. Also works out each statement's own words.
 
-    `thorough` counts a single one of those in the answer to it. What merely shares a rare name comes without spans.
+    `thorough` counts a single one of those in the answer to it, and its wording where that is denied.
+    What merely shares a rare name comes without spans.
     """
     holders = _holders(connection, projects, statements, going)
+    shown = select(showings.c.session, showings.c.ref).where(showings.c.project_id.in_(projects))
+    shown_in = {session for session, ref in connection.execute(shown) if ref in going}
     found: dict[Ref, Mention] = {}
     for statement in statements:
         turn = _turn_of(connection, projects, statement, going)
         rare = statement.clues & holders.keys()
         refs = turn.union(*(holders[key] for key in (*rare, *_ends(statement))))
         found |= _read(connection, refs - found.keys())
-        said = {ref for ref in refs if _mark_wording(statement, ref, found[ref])}
+        said = {ref for ref in refs if _mark_wording(statement, ref, found[ref], thorough)}
         first = min([statement.time, *(found[ref].time for ref in said)])
         answers = {ref for ref in refs if found[ref].role == "assistant"}
-        following = said | turn | {ref for ref in answers if found[ref].time >= first}
-        statement.own_words = {clue for clue in rare if holders[clue] <= following}
+        later = said | turn | {ref for ref in answers if found[ref].time >= first}
+        # An assistant that never saw the statement says "Kubernetes" of its own accord.
+        heard_in = shown_in | {found[ref].session for ref in said | turn}
+        informed = {ref for ref in later if found[ref].session in heard_in}
+        statement.own_words = {
+            clue for clue in rare if holders[clue] <= (later if _UNGUESSABLE.match(clue) else informed)
+        }
         for ref in answers:
             mention = found[ref]
             mention.spans += statement.said_back(mention.text, same_turn=ref in turn)
@@ -62,12 +74,14 @@ def find_mentions(
     return {ref: mention for ref, mention in found.items() if mention.spans or ref in sharing}
 
 
-def _mark_wording(statement: Statement, ref: Ref, mention: Mention) -> bool:
+def _mark_wording(statement: Statement, ref: Ref, mention: Mention, thorough: bool) -> bool:
     """Whether this holds the statement word for word, or is the message that it was taken from."""
     is_source = ref.id in statement.sources
     if not (is_source or statement.said_by_user_too or mention.role == "assistant"):
         return False
     spans = statement.verbatim(mention.text)
+    if spans and not (thorough or is_source) and statement.denied_in(mention.text):
+        return False
     if is_source and not spans:
         spans = list(statement.said_back(mention.text, same_turn=True)) or [(0, len(mention.text))]
     mention.spans += spans
@@ -110,7 +124,7 @@ def _read(connection: Connection, refs: Iterable[Ref]) -> dict[Ref, Mention]:
     for project, ids in by_project(refs).items():
         texts = texts_of(connection, project, ids)
         for row in first_passages(connection, project, ids):
-            found[Ref(project, row.ref)] = Mention(row.kind, row.role, row.time, texts[row.ref])
+            found[Ref(project, row.ref)] = Mention(row.kind, row.role, row.source_id, row.time, texts[row.ref])
     return found
 
 

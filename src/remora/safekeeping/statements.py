@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from remora.facts.wording import denies
 from remora.search.overlap import share_within, words_of
 from remora.search.stopwords import ENGLISH_STOP_WORDS
 
@@ -54,15 +55,20 @@ class Statement:
     def verbatim(self, text: str) -> list[Span]:
         return [found.span() for found in self.wording.finditer(text)] if self.wording else []
 
+    def denied_in(self, text: str) -> bool:
+        """Whether its wording stands there only to be turned down, as "use Postgres" in "we don't use Postgres"."""
+        holding = [sentence for sentence in _SENTENCE.findall(text) if self.verbatim(sentence)]
+        return bool(holding) and all(denies(sentence, self.text) for sentence in holding)
+
     def said_back(self, text: str, *, same_turn: bool) -> Iterator[Span]:
         """The sentences that say it in other words."""
         for sentence in _SENTENCE.finditer(text):
             words, lower = words_of(sentence[0]), sentence[0].lower()
             share = share_within(self.words, words)
-            # One that differs in a number or a name is another statement.
+            # One that differs in a number, a name or a negation is another statement.
             same = share >= _SAYS_THE_SAME and len(self.words) > 2 and all(name in lower for name in self.names)
             bare = words - _LEAD_IN <= self.words and self.giveaways(sentence[0])
-            if same or bare or (same_turn and share >= self.turn_share):
+            if (same and not denies(sentence[0], self.text)) or bare or (same_turn and share >= self.turn_share):
                 yield sentence.span()
 
     def giveaways(self, text: str, *, names_only: bool = False) -> list[Span]:
@@ -89,7 +95,7 @@ def without(text: str, spans: Iterable[Span]) -> str:
 
 def worth_keeping(rest: str) -> bool:
     """Whether more is left than the lead-in of what was cut out."""
-    return len(words_of(rest) - _LEAD_IN) >= 2
+    return len(words_of(rest) - _LEAD_IN) >= 1
 
 
 def gives_away(title: str, text: str) -> bool:
