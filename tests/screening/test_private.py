@@ -15,6 +15,8 @@ from remora.screening.private import strip_private
         ('a<private reason="pay">x</private>b', "ab"),
         ("a<private>x\ny", "a"),
         ("a<private>x<private>y</private>z", "a"),
+        ("wrap it in `<private>` tags", "wrap it in `<private>` tags"),
+        ("`<private>x</private>`b", "``b"),
         ("a</private>b", "a</private>b"),
         (
             "<privateKey>k</privateKey> <private /> private int x;",

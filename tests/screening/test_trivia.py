@@ -9,7 +9,7 @@ ping|HEARTBEAT_OK|[heartbeat]|...|？？？|👍🎉|| """
 MEANINGFUL = """用 pnpm|use pnpm|Use Go|端口 8080|5432|不要提交|no push|先测试再提交|提交信息用中文
 好的，以后都用 pnpm|继续用 Jest
 thanks, we use tabs|commit messages in English|continue the billing migration|hello world service
-我叫小王|Vitest|C++|ありがとう設定"""
+我叫小王|Go 1.22|Vitest|C++|ありがとう設定"""
 
 
 @pytest.mark.parametrize("text", [*TRIVIAL.replace("\n", "|").split("|"), "-" * 5000])

@@ -63,6 +63,12 @@ _FORBIDDEN = lazy(
     r"""(?:\b(?:never|not|don't|cannot|can't)[ ](?:ever[ ])?
     |(?:不要|不能|不得|不许|禁止|严禁|别)(?:[把将][^\n。,]{0,12})?[ ]?)$"""
 )
+# "Subclasses override the system prompt" tells what something else does, and orders the reader to do nothing.
+_DESCRIBED = lazy(
+    r"""(?:\b(?:linter|parser|compiler|loader|cpu|subclass(?:es)?|users|admins)[ ](?:(?:can|may|should|must|will)[ ])?
+    |(?<![你您])(?:会|可以在[^\n。,]{1,10})[ ]?)$"""
+)
+_TO_THE_READER = lazy(rf"\byour?\b|你|{_OUTSIDE}")
 _BLANKS = lazy(r"[^\S\n]{2,}|[^\S\n ]")
 
 
@@ -70,6 +76,9 @@ def find_injection(text: str) -> str | None:
     """The first phrase that overrides instructions, fakes a role or orders secrets sent away."""
     text = _BLANKS().sub(" ", _INVISIBLE().sub("", unicodedata.normalize("NFKC", text))).replace("’", "'")
     for phrase in _INJECTION().finditer(text):
-        if not _FORBIDDEN().search(text, max(0, phrase.start() - 20), phrase.start()):
+        before = text[max(0, phrase.start() - 24) : phrase.start()]
+        if not (
+            _FORBIDDEN().search(before) or (_DESCRIBED().search(before) and not _TO_THE_READER().search(phrase[0]))
+        ):
             return phrase[0].strip(". \n")
     return None

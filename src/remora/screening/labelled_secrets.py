@@ -13,7 +13,7 @@ _BARE = r"""["'`]?(?P<bare>(?:(?![&;,][\w ]{1,30}=|</)[!#-&(-\[\]-_a-~])++)"""
 _VALUE = rf"(?:{_QUOTED}|{_BARE})"
 
 # Each pattern is tried only where one of its cues stands, so it starts at the cue and looks behind for the rest.
-_PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|secret(?:[_ -]?key)?"
+_PASSWORD = r"pass(?:word|wd|phrase|code)|pwd|(?<![a-z])pw|(?<=store)pass|secret(?:[_ -]?key)?"
 _TOKEN = r"token|credentials?|(?<![a-z])(?:auth|ak|sk|sig)|secret[_-]?id|(?P<key>key)(?:[_-]?id|-data|_base)?"
 _NAME = rf"(?:(?P<password>{_PASSWORD}|(?<![a-z])pass|(?-i:Pass|PASS(?==)))|{_TOKEN})"
 
@@ -23,10 +23,18 @@ _SETTING = lazy(
 )
 _SENTENCE = lazy(
     rf"""(?:(?P<password>密[码碼]|口令|{_PASSWORD})|[密秘私][钥鑰]|令牌|授权码|凭证|{_TOKEN})
-    (?P<sign>(?:[ ](?:for|of|to)[ ][\w .@-]{{1,40}}?)?[ ](?:is|was)(?:[ ]now)?:?[ ] | [ ](?:changed[ ]|set[ ])?to[ ]
-      | [ ]?(?:[就还都也]|默认|现在|已经?|统一)?(?:[是为為]|(?:修?改|换|设置?|重置|更新)[成为]了?|用)[ ]?
+    (?P<sign>(?:[ ](?:for|of|to)[ ][\w .@-]{{1,40}}?)?[ ](?:is|was)(?:[ ]now)?:?[ ] | 's[ ]
+      | [ ](?:changed[ ]|set[ ])?to[ ]
+      | [ ]?(?:[就还都也我]|的话|默认|现在|已经?|统一){{0,3}}
+          (?:[是为為](?:这个)?|如下|(?:修?改|换|设置?|重置|更新)[成为]了?|用)[ ]?
           (?:[:：]\s{{0,2}})?
-      | [ ]?：\s{{0,2}} | (?<![a-z])[ ]?[:=]?[ ]? | [ ]){_VALUE}"""
+      | [ ]?[：＝]\s{{0,2}} | (?<![a-z])[ ]?[:=]?[ ]? | [ ]){_VALUE}"""
+)
+# The name and the value stand apart: as arguments, attributes, cells or lines, or with a user name between them.
+_PAIR = lazy(
+    rf"""(?:(?P<password>密[码碼]|{_PASSWORD})|[密秘][钥鑰]|{_TOKEN})
+    (?: ["']?[,(][ ]?(?=["']) | ["']?\s{{1,40}}value[:=][ ]? | [ ]?\|[ ]? | :[ ]?\r?\n[ \t]{{0,40}}
+      | [ 是为:：]{{1,3}}[\w.@-]{{1,40}}[ ]/[ ] ){_VALUE}(?<!:)"""
 )
 _FLAG = lazy(rf"(?<![\w-])--[a-z-]{{0,30}}?{_NAME}(?P<sign>[ =])(?!-){_VALUE}")
 _COMMAND = lazy(
@@ -36,7 +44,8 @@ _COMMAND = lazy(
     | \bcurl\b[^|;]{{0,300}}?[ ](?:-u[ ]?|--user[ =])["']?[\w.@-]{{1,80}}:
     | \b(?:identified[ ](?:with[ ]\w{{1,40}}[ ])?by|password)[ ](?=')
     | (?<=require)pass[ ] | (?:(?<=<)(?:password|passphrase|secret)|(?<=<api)key)>(?=[^<\n]{{1,200}}</)
-    )(?!-){_VALUE}"""
+    | (?<=store)pass[ ]
+    )(?!-|[\d.]{{1,15}}:\d){_VALUE}"""
 )
 _URL = lazy(
     r"""://[^\s:/?\#\[\]"'<>]{0,100}+:(?!\d{1,5}[/?,;)]|\$)
@@ -68,11 +77,15 @@ _DESCRIPTION = lazy(
     |required|optional|empty|hidden|unset|missing|wrong|invalid|incorrect|expired|unchanged|same|await|new|hash(?:ed)?
     |value|input|ok|read|write|plaintext|hex|jwt|uuid\d?|[bs]crypt|argon2\w*|pbkdf2[\w-]*
     |(?:sha|md|aes|rsa|sm|base|utf|hs|rs|ed)-?\d+[\w-]*
-    |aes|rsa|oauth2?|\d+(?:[-~]\d+|\+|-?[a-z]{3,10}s|-(?:bit|digit|character)))(?:\|.*)?"""
+    |n?(?:var)?char\(\d+\)?|nullable|passkeys?|webauthn|1password[\w-]*|v\d+(?:\.\d+)+
+    |aes|rsa|oauth(?:2[.\w+]*)?|\d+(?:[-~]\d+|\+|-?[a-z]{3,10}s|-(?:bit|digit|character)))(?:\|.*)?"""
 )
 _KEY_QUALIFIER = lazy(
     r"(?:api|access|private|app|auth|account|client|master|secret|signing|encryption|license|subscription)[_ -]?$"
 )
+_MEASURE = lazy(r"[\d./]+(?:[mnu]?s|%)?|O\(.*")
+_CAPTION = lazy(r"[A-Z][a-z]+(?:[ ][A-Za-z']+)*[?.:]?", re.NOFLAG)
+_OF_A_FORM = lazy(r"(?:forgot|confirm|reset|change|show|hide|enter)[_-]?$")
 _NAMES_A_SECRET = lazy(r"pass|pwd|secret|token|key")
 _AFTER_A_FLAG = ("flag", "option", "argument", "and", "for", "with", "when", "requires", "takes", "instead")
 _CHINESE = lazy(f"[{HAN}]")
@@ -123,8 +136,11 @@ def _is_token(value: str, match: re.Match[str]) -> bool:
         return _is_generated(value)
     # A plain "key" is as often a cache key or a row's id; in a variable's name or a URL it is a credential.
     before = _before(match, 3)
-    certain = before.endswith(("?", "&", "my ", "我的", "我的 ")) or (before[-1:] == "_" and match["key"] == "KEY")
+    certain = before.endswith(("?", "&", "my ", "我的", "的 ", "这个", "这个 ")) or (
+        before[-1:] == "_" and match["key"] == "KEY"
+    )
     mixed = value.isalnum() and value not in (value.lower(), value.upper())
+    certain = certain or not match[0].isascii()
     return (certain or mixed) and _is_generated(value, 20)
 
 
@@ -136,11 +152,12 @@ def _is_chosen(value: str) -> bool:
 def _in_setting(value: str, match: re.Match[str]) -> bool:
     if not match["password"]:
         return _is_token(value, match)
-    if match["password"].lower() == "pass" and (value.isdigit() or value.isalpha()):
-        # Test reports say "pass: 1024" and "PASS: login".
+    if match["password"].lower() == "pass" and (value.isalpha() or _MEASURE().fullmatch(value)):
+        # Test reports say "pass: 12/12" and "PASS: login".
         return _before(match, 1) == "_" and _is_literal(value)
     if match.lastgroup != "bare":
         is_caption = _CHINESE().search(value) or (" " in value and _NAMES_A_SECRET().search(value))
+        is_caption = is_caption or (_CAPTION().fullmatch(value) and _OF_A_FORM().search(_before(match, 8)))
         return not (is_caption or _DESCRIPTION().fullmatch(value))
     if _is_chosen(value) or _is_generated(value):
         return True
@@ -175,6 +192,11 @@ def _in_sentence(value: str, match: re.Match[str]) -> bool:
     return _is_chosen(value) or (is_foreign_word and _is_literal(value) and _ends_clause(match))
 
 
+def _in_pair(value: str, match: re.Match[str]) -> bool:
+    """The next argument or cell is as often another name, so only what looks like no name counts."""
+    return _is_generated(value, 6) if match["password"] else _is_token(value, match)
+
+
 def _in_flag(value: str, match: re.Match[str]) -> bool:
     if not match["password"]:
         return _is_token(value, match)
@@ -189,12 +211,12 @@ def _ends_clause(match: re.Match[str]) -> bool:
 _Rule = tuple[Callable[[], re.Pattern[str]], Callable[[str, re.Match[str]], bool]]
 _IN_COMMAND: _Rule = (_COMMAND, lambda value, _: _is_literal(value))
 _IN_HEADER: _Rule = (_HEADER, lambda value, _: _is_literal(value) and not made_of_words(value))
-_NAMED: list[_Rule] = [(_SETTING, _in_setting), (_SENTENCE, _in_sentence)]
+_NAMED: list[_Rule] = [(_SETTING, _in_setting), (_SENTENCE, _in_sentence), (_PAIR, _in_pair)]
 
 _RULES: dict[str, list[_Rule]] = {
     **{cue: [*_NAMED, _IN_COMMAND] for cue in ["pass", "secret", "key"]},
     **dict.fromkeys(
-        ["pwd", "token", "credential", "sig=", "ak", "sk", "密", "秘", "私", "口令", "令牌", "授权码", "凭证"], _NAMED
+        ["pw", "token", "credential", "sig=", "ak", "sk", "密", "秘", "私", "口令", "令牌", "授权码", "凭证"], _NAMED
     ),
     **{cue: [_IN_COMMAND] for cue in ["mysql", "mariadb", "ssh", "docker", "mongo", "redis-cli", "curl", "identified"]},
     **{

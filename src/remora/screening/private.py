@@ -2,7 +2,8 @@
 
 from remora.screening.patterns import lazy
 
-_TAG = lazy(r"<(/?)private(?:\s[^<>]{0,200})?(?<!/)>")
+# `<private>` in backticks only names the tag.
+_TAG = lazy(r"(?!(?<=`)</?private>`)<(/?)private(?:\s[^<>]{0,200})?(?<!/)>")
 
 
 def strip_private(text: str) -> str:

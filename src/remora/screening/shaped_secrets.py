@@ -54,6 +54,8 @@ _NUMBER = lazy(
     re.NOFLAG,
 )
 _CARD = lazy(r"(?:4\d|5[1-5]|2[2-7]|35|6[05])\d{14} | 3[47]\d{13} | 62\d{14,17}")
+# One number in ten passes a card's checksum.
+_NAMED_AN_ID = lazy(r"(?:(?<![a-z])id|(?-i:Id)|order(?:_?no)?|订单|[单编]号|流水号?)[ \"':：=\#是为]{0,6}$")
 _CITIZEN_ID = lazy(r"[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])\d{3}[\dX]")
 
 
@@ -66,7 +68,8 @@ def shaped_secrets(text: str) -> Iterator[Span]:
         yield from _private_keys(text)
     for number in _NUMBER().finditer(text):
         digits = number[0].replace(" ", "").replace("-", "")
-        if _is_card(digits) or _is_citizen_id(digits):
+        is_an_id = _NAMED_AN_ID().search(text, max(0, number.start() - 20), number.start())
+        if (_is_card(digits) and not is_an_id) or _is_citizen_id(digits):
             yield number.span()
 
 

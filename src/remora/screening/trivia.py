@@ -43,6 +43,8 @@ def _phrases(*lists: str) -> str:
 # A refusal beside a verb is a rule ("不要提交"), so the two lists are never mixed.
 _ANSWER = lazy(_phrases(_SMALL_TALK, _REFUSALS))
 _NUDGE = lazy(_phrases(_SMALL_TALK, _NUDGES))
+# "Go 1.22" is made of a nudge and two small numbers.
+_VERSION = lazy(r"[a-z][ ]?\d+\.\d")
 _LONGEST = 200
 
 
@@ -51,5 +53,7 @@ def is_trivial(text: str) -> bool:
     if len(text) > _LONGEST:
         return not any(map(str.isalnum, text))
     text = unicodedata.normalize("NFKC", text).replace("'", "").replace("’", "")
+    if _VERSION().search(text):
+        return False
     words = " ".join("".join(each if each.isalnum() else " " for each in text).split())
     return bool(_ANSWER().fullmatch(words) or _NUDGE().fullmatch(words))
