@@ -84,6 +84,14 @@ def test_a_worktree_path_reused_by_another_repository_follows_that_one(find, tmp
 
 
 @needs_git
+def test_a_clone_of_another_repository_at_a_known_path_is_another_project(find, tmp_path):
+    first = find(repository(tmp_path / "work" / "api", "git@example.com:client-a/api.git"))
+    (tmp_path / "work").rename(tmp_path / "done")
+    assert find(repository(tmp_path / "work" / "api", "git@example.com:client-b/api.git")) != first
+    assert find(tmp_path / "done" / "api") == first
+
+
+@needs_git
 def test_the_same_remote_is_only_an_offer_to_merge(find, owner, tmp_path):
     one = find(repository(tmp_path / "one", "git@example.com:acme/template.git"))
     other = find(repository(tmp_path / "other", "https://example.com/acme/template"))

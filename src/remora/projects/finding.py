@@ -134,14 +134,17 @@ def _moved_here(connection: Connection, folder: Folder) -> str | None:
 
 
 def _taken_over(connection: Connection, folder: Folder) -> str | None:
-    """A folder made anew at a known path, such as a fresh clone, keeps the project unless the old one moved away."""
+    """A folder made anew at a known path, such as a fresh clone, keeps the project unless the old one moved away.
+
+    A clone of another repository is another project, whatever became of the old folder.
+    """
     seen = [place for place in connection.execute(_AT_KEY, {"key": folder.key}).all() if place.identity != _INSIDE]
     if not seen:
         return None
     last = seen[0]
-    if last.identity and not _same_remote(last, folder.remote()):
+    if last.identity and not _same_remote(last, remote := folder.remote()):
         elsewhere = connection.execute(_WITH_IDENTITY, {"identity": last.identity}).all()
-        if len(elsewhere) > 1 or folder.has_sibling(last.identity):
+        if (remote and last.remote) or len(elsewhere) > 1 or folder.has_sibling(last.identity):
             return None
     return str(last.project_id)
 
