@@ -100,3 +100,7 @@ def test_a_huge_paste_from_an_archive_keeps_both_ends(app, owner, workspace):
     capture(app, Transcript("earlier", workspace, "dsh", messages=[Said("1", "user", text, clock.now())]))
     assert owner.finds("aardvark")
     assert owner.finds("zeppelin")
+
+
+def test_half_an_emoji_does_not_cost_a_script_its_batch(owner):
+    assert owner.ingest(session="s", messages=[{"key": "1", "role": "user", "text": "cut off \ud83d"}])["added"] == 1

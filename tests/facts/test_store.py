@@ -56,6 +56,10 @@ def test_a_fact_expires_when_its_words_or_its_field_say(owner, fake_clock, field
     assert len(owner.list_facts(status="expired")["facts"]) == 1
 
 
+def test_the_year_9999_means_never(owner):
+    assert owner.store(text=JEST, valid_to="9999-12-31T23:59:59Z")["fact"]["valid_to"] is None
+
+
 def test_a_fact_that_has_already_ended_can_be_stored(owner):
     owner.store(text=JEST, valid_to="2020-01-01T00:00:00Z")
     assert owner.finds("tests") == []

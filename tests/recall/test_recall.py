@@ -112,3 +112,23 @@ def test_every_hit_can_explain_its_score(owner):
     owner.says(SAID)
     [hit] = owner.search(query=ASKED, explain=True)["hits"]
     assert sum(hit["signals"].values()) == pytest.approx(hit["score"], abs=0.01)
+
+
+def test_the_newer_of_two_that_disagree_comes_first(owner):
+    for time, text in [("2026-06-01", "Invoices are numbered per month, says finance"), ("2026-03-01", SAID)]:
+        owner.ingest(session=time, messages=[{"key": "1", "role": "user", "text": text, "time": time}])
+    text = recalled(owner, "Are invoices numbered per calendar year?")
+    assert text.index("per month") < text.index("per calendar year")
+
+
+@pytest.mark.parametrize(
+    "passage",
+    [
+        "Invoices are PDFs. Orders are numbered. The calendar shows a year.",
+        "Invoices are not numbered per calendar year",
+    ],
+)
+def test_a_passage_that_only_has_the_words_of_an_ended_fact_is_not_outdated(owner, passage):
+    owner.says(passage, role="assistant")
+    owner.store(text="Invoices carry a random code", supersedes=owner.store(text=SAID)["id"])
+    assert [hit["status"] for hit in owner.search(query="invoices", kinds=["message"])["hits"]] == ["current"]

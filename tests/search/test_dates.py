@@ -288,6 +288,12 @@ token 有效期 7 天 | |
 这两周修了很多问题 | |
 新用户7天内禁止发帖 | |
 发布推迟到下周五 | |
+The v1 API will be removed starting 1 June | |
+The shop stays open until Friday each week | |
+The retry loop waits until tomorrow if the quota is used up | |
+Don't send reminders for tasks due tomorrow | |
+24小时内不要重复发短信 | |
+今天之前的记录不能修改 | |
 """
 
 
@@ -304,6 +310,7 @@ EVENTS = """
 We shipped it on Monday | 03-08
 The outage was two days ago | 03-08
 releases go out on Friday |
+报表默认显示昨天的数据 |
 明天发版 |
 每周五都发了版 |
 We used Jest until last week |

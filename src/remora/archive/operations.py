@@ -15,7 +15,7 @@ from remora.search.moments import now_for, read_moment
 class NewMessage(Model):
     key: Name = Field(description="Unique within the session. A key that is already stored is passed over.")
     role: Literal["user", "assistant", "system", "tool"] = Field(description="System and tool messages are not kept.")
-    text: str = Field(max_length=limits.MESSAGE_CHARS)
+    text: str = Field(description=f"Past {limits.MESSAGE_CHARS:,} characters, the middle is left out.")
     speaker: Name | None = None
     time: Name | None = Field(None, description="When it was said; now if left out. Its offset is the speaker's zone.")
 

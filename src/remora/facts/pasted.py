@@ -73,7 +73,7 @@ def _typed_lines(lines: list[str]) -> Iterator[str]:
         elif fence := _FENCE().search(line):
             closer = "" if fence[0] in line[fence.end() :] else fence[0]
             introduced = False
-            yield line[: fence.start()]
+            yield "" if _NOT_PROSE().match(line) else line[: fence.start()]
             yield ""
         elif tag := _OPENING_TAG().match(line):
             closer = "" if f"</{tag[1]}>" in line else f"</{tag[1]}>"

@@ -19,7 +19,9 @@ _CUES = (
     "往后",
     "从现在",
     "从今",
+    "别忘",
     "remember",
+    "forget",
     "now on",
     "forward",
     "in mind",
@@ -36,7 +38,7 @@ _REMEMBER = lazy(
       (?:我希望|你|帮我|给我|一定|务必|千万|要|请|全局)*+(?:[记記]住|记一下|记下来?|牢记|谨记|记好|记着
       |记录一下(?=[:：]))
         (?:了(?=[:：]))?(?![了的没吗]|日志|密码(?![是为])|我(?:选项|功能|按钮|复选|勾选|[\"”])|登录|上次
-        |用户的?(?:选择|上次|登录|偏好)|[^，,:：]{{0,8}}(?:功能|复选框))
+        |用户的?(?:选择|上次|登录|偏好)|[^，,:：]{{0,8}}(?:功能|选框)|[^，,:：]{{0,20}}到日志)
         (?:一下)?
         (?:(?:(?:这|以下|下面|如下)[一两三几些]?[个点条件]?(?:事情?|规则|约定|内容)?|一[点件]事?)?[啊哦哈呀吧]?
         (?=[ :：,，。.!！]|$))?
@@ -46,11 +48,17 @@ _REMEMBER = lazy(
         (?: (?:[ ](?:this|that|these(?:[ ]\w+)?|the[ ]following))?(?=\**[ ]?[:：,—]|[ ]-[ ]|[.!]*$) | [ ]that\b
           | (?=[ ](?:we|i|our|my|this[ ](?:project|repo))\b)
           | [ ]to(?=[ ](?:always|never|use|avoid)\b|.{{0,200}}\b(?:every|whenever|always)\b)
-          | (?<=always[ ]remember)[ ]to\b | (?=[ ]the[ ].{{1,40}}[ ](?:is|are|uses|runs)[ ]) )
+          | (?<=always[ ]remember)[ ]to\b | (?=[ ](?:the[ ].{{1,40}}|(?!me\b|password)\w+)[ ](?:is|are|uses|runs)[ ]) )
+    | (?:don't|do[ ]not|never)[ ]forget[ ]that\b | 别忘了(?=[，,]?我们)
     | for[ ]future[ ]reference
     )(?:\*\*)?[ :：,，—]*(?:\*\*[ ]|-[ ])?"""
 )
-_ONWARD = r"from[ ]now[ ]on|going[ ]forward|moving[ ]forward(?=,)|henceforth|from[ ]here[ ]on"
+_ONWARD = r"""from[ ]now[ ]on|henceforth|from[ ]here[ ]on|moving[ ]forward(?=,)
+    |(?<!when[ ])(?<!while[ ])(?<!keeps[ ])(?<!\bis[ ])going[ ]forward(?![ ](?:in|and|or|to|through|is)\b)"""
+# What makes words about the future an order, and not a hope or a reason.
+_ORDER_FOLLOWS = r"""(?![^，,]{0,30}(?:方便|就懂|容易))
+    (?=.{0,40}?(?:都(?![会没是]|不对)|一律|统一|全部|请|(?<![需只主重想])要|别(?![人的处])|必须|只|每次|加上|一点
+    |(?<![有作费能])用(?![户到得起]|[。.!！]*$)|记得|禁止|不再|不[准许]|默认|叫我|你就?叫|尽量|先))"""
 # 提交信息以后都用中文 has a topic before 以后, where 部署以后都要检查 has an event.
 _TOPIC = r"""(?:你|我们?|咱们|大家|这个|本|所有|全部|每个|任何|的|[里中在 ]|项目|仓库|提交信息|commit[ ]messages?|注释
     |文档|代码|日志|接口|分支名?
@@ -59,19 +67,22 @@ _STANDING = lazy(
     rf"""{_CLAUSE_START}(?P<rule>
       (?:{_ONWARD}|in[ ](?:the[ ])?future(?=,?[ ](?:please|always|never|use|don't|do[ ]not)\b))\b
     | (?!(?:that|this|it)(?:'s|[ ]is)[ ]the[ ]|[ ])[^,，;；]{{1,120}}?[ ](?:{_ONWARD})(?=[.!]*$|,)
-    | [^,，;；]{{0,20}}?(?:从现在(?:起|开始)|从今(?:以后|往后|天?起|天开始)|(?<!如)今后)(?=.{{3}}|[:：])
-    | [^,，;；]{{1,12}}?(?<![天周月年时钟秒完了好])以后(?=(?:都|统一|一律)改?用)
-    | {_TOPIC}(?:以[后後]|往后(?![翻移退推挪]))(?!再(?!也)|的事|会|就会|要是|还(?!是))
-        (?=.{{0,40}}?(?:都(?![会没是])|一律|统一|全部|请|(?<![需只主重想])要|别|必须|只|(?<![有作费])用(?![户到得])
-        |记得|禁止|不再|不[准许]|默认|叫我|你就?叫|尽量|先))
+    | [^,，;；]{{0,20}}?(?:从现在(?:起|开始)|从今(?:以后|往后|天?起|天开始)|(?<!如)今后)
+        (?:(?![^，,]{{0,3}}的)(?=.{{3}}|[:：])|{_ORDER_FOLLOWS})
+    | [^,，;；]{{1,12}}?(?<![天周月年时钟秒完了好])以后(?=(?:都|统一|一律)改?用(?!不[了上]|的))
+    | {_TOPIC}(?:以[后後]|往后(?![翻移退推挪看找数查滚拉排]))(?!再(?!也)|的事|会|就会|要是|还(?!是))
+        {_ORDER_FOLLOWS}
     )"""
 )
 _REMINISCENCE = lazy(
     r"""(?:time|day|night|when|how)\b | (?!(?:in|on|for|at|if|before|after|whenever)\b)(?:\w+[ ]){1,2}(?:we|i|you)[ ]
     (?:had|saw|did|were|\w+ed)\b
     | (?:we|i)[ ](?:talked|discussed|used[ ]to|once|were)\b | .{0,200}\b(?:from|of)[ ](?:last[ ]\w+|yesterday)\W*$
-    | 那[次天年时]|当[时年初]"""
+    | \w+[ ]\w+,[ ](?:it|the[ ]one)\b | 那[次天年时]|当[时年初]"""
 )
+_JUST_THIS_ONCE = lazy(r"\bthis[ ]time\W*$|^这次(?!的)")
+# In 加个缓存，记住上次的结果 it is the program that is to remember, and what follows is a thing, not a statement.
+_THING_TO_HOLD = lazy(r"(?<=[记記]住)[^ :：,，是用叫要不别在为都有先只必欢]*(?:用户[^是用叫要不别在为都有先只必欢]*)?$")
 _CONDITION = lazy(r"^\W*(?:if|when|after|once)\b|如果|要是")
 _NOTHING_SAID = lazy(r"(?:\W*(?:from[ ]now[ ]on|going[ ]forward|从现在(?:起|开始)|今后|以后都?))?[\s\"_,，:：。.!！]*")
 # A tag that asks for agreement, or a request that follows in the same sentence.
@@ -129,7 +140,9 @@ def _stated(masked: str, sentences: list[tuple[int, int]], number: int) -> Itera
     remember, standing = _REMEMBER().search(sentence), _STANDING().search(sentence)
     if remember and not (standing and standing.start() < remember.start()):
         before, content = sentence[: remember.start()], sentence[remember.end() :]
-        if is_hearsay(before) or _REMINISCENCE().match(content):
+        if is_hearsay(before) or _REMINISCENCE().match(content) or _JUST_THIS_ONCE().search(content):
+            return
+        if content.strip("。.!！") and not is_trivial(before) and _THING_TO_HOLD().match(sentence, remember.end()):
             return
         if not _NOTHING_SAID().fullmatch(content) or content.startswith('"'):
             yield start + remember.end(), end

@@ -115,4 +115,5 @@ def _pack(found: Iterator[Found], prompt: str, budget: int) -> list[tuple[Found,
         if len(line) < room:
             room -= len(line) + 1
             packed.append((each, line))
-    return packed
+    # Relevance chose them. Where two disagree, the newer must be read first.
+    return sorted(packed, key=lambda pair: (pair[0].hit.outdated_with is None, pair[0].hit.time), reverse=True)

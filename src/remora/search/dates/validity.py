@@ -40,7 +40,7 @@ _HABITUAL = lazy(r"\b(?:every|each|daily|weekly|monthly|usually|always)\b|每")
 _LIFETIME = lazy(
     r"""\b(?:cach\w+|retain\w*|retention|kept|stored?|ttl|time[ ]?out|expir\w+|tokens?|sessions?|cookies?|cert\w*
     |licen[cs]e
-    |contract|lease|trial|lock\w*|ban\w*|after|when|if)\b|缓存|保留|保存|超时|过期|证书|域名|合同|许可证|令牌"""
+    |contract|lease|trial|lock\w*|ban\w*|after|when|if)\b|缓存|保留|保存|超时|过期|证书|域名|合同|许可证|令牌|重复|最多|同一"""
 )
 _HAS_A_TERM = lazy(
     r"\b(?:valid|supported|runs|lasts|postponed|delayed)[ ](?:until|for)|有效期|[推延][迟期]?到|[改挪]到"
@@ -48,8 +48,9 @@ _HAS_A_TERM = lazy(
 _DECIDED = lazy(r"\b(?:decided|agreed|switched)\b|决定|说好")
 _RESTRICTION = lazy(r"\b(?:don'?t|do[ ]not|no|never|avoid|use)\b|不要|别|禁止|不[准许能得]|暂|冻结|[先都只]用")
 _FOR_NOW = lazy(r"(?:先|暂时?|临时)(?:用|停|关|禁|冻结|跳过)")
-_DESCRIBES = lazy(r"'s|[之以]?内?的")
-_OBJECT = lazy(r"\b(?:of|as|is|are|to|than|from|by|on|in|about)[ ](?:the[ ])?$")
+_DESCRIBES = lazy(r"'s|[之以]?[内前]?的")
+_FORECAST = lazy(r"\bwill[ ](?:be|stop|no[ ]longer)\b|将[会于在]|会(?:下线|停|被)")
+_OBJECT = lazy(r"\b(?:of|as|is|are|to|than|from|by|on|in|about|due|dated|created)[ ](?:the[ ])?$")
 _CLOSES = lazy(r"(?:[ ](?:only|please))?[ ]*(?:[ ](?:because|while|since|so|and)[ ].*)?")
 _SHOWS = lazy(r"\b(?:show|list|display|forecast|predict|return|fetch|quer[yi]|generate|schedule)")
 _ABOUT_ITSELF = lazy(r"\b(?:this|rule)\b|这条|本条|规则|约定|^[ ]*(?:valid|有效期)")
@@ -147,6 +148,9 @@ def _start(text: str, mention: Mention, clause: _Clause, now: datetime) -> datet
     reading = mention.reading
     if reading.kind in (Kind.LENGTH, Kind.SPAN) or _HABITUAL().search(clause.before):
         return None
+    # "It will be removed starting in March" is true today, and today is when one needs to know.
+    if _FORECAST().search(clause.words):
+        return None
     is_after = _AFTER().match(clause.after) if clause.opens() else clause.opens("after ")
     if is_after and reading.start > now and clause.is_order:
         return reading.end
@@ -176,12 +180,12 @@ def _is_expiry(text: str, mention: Mention, clause: _Clause, now: datetime, *, h
         return bool(_ABOUT_ITSELF().search(clause.before)) and not lifetime
     if reading.kind is Kind.LENGTH:
         return _lasts_that_long(clause, words, reading.end - now, has_start=has_start)
-    is_weekly = reading.kind is Kind.RECURRING and _HABITUAL().search(clause.before)
+    is_weekly = reading.kind is Kind.RECURRING and _HABITUAL().search(clause.words)
     if _UNTIL().search(clause.before) or _UP_TO().match(clause.after):
-        return not is_weekly
+        return not is_weekly and (clause.is_order or not _LIFETIME().search(clause.words))
     if _BEFORE().match(clause.after) or clause.before.endswith("before "):
         # "Finish it before Friday" is a deadline; only a restriction ends on the day.
-        return bool(_RESTRICTION().search(clause.words)) and not is_weekly
+        return bool(_RESTRICTION().search(clause.words)) and not (is_weekly or _DESCRIBES().match(clause.after))
     if reading.kind is Kind.SPAN:
         return reading.start == now and _holds_during(clause, words, is_span=True)
     is_near = reading.kind is Kind.FIXED and not reading.focus and reading.start - now <= timedelta(days=7)
@@ -229,7 +233,8 @@ def event_time(text: str, now: datetime) -> datetime | None:
         if _NOT_WHEN().search(clause.before) or _BEFORE().match(clause.after):
             continue
         is_over = reading.end <= now
-        if clause.is_past or (is_over and reading.kind is Kind.FIXED and not clause.is_order):
+        is_rule = clause.is_order or _DESCRIBES().match(clause.after)
+        if clause.is_past or (is_over and reading.kind is Kind.FIXED and not is_rule):
             # "Today" must not date it before what was said earlier today.
             return reading.start if is_over else now
     return None
