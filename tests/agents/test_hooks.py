@@ -13,6 +13,7 @@ from remora.home import own_command
 from remora.launcher import stop_service
 from tests.agents.transcripts import ClaudeTranscript, stamp
 from tests.dsh.harness import eventually
+from tests.llm.fake import Raw
 
 FACT = "灰度发布前要先备份订单数据库 🙂，再通知值班同学。"
 QUESTION = "灰度发布前要做什么？"
@@ -139,6 +140,17 @@ def test_a_hung_service_is_reported_once_and_so_is_its_return(own_service, hook,
         process.resume()
     assert ask(chat, home=home) == {"systemMessage": "Remora: memory is back."}
     assert ask(chat, home=home) == {}
+
+
+def test_an_expired_model_key_is_reported_once_and_so_is_its_renewal(own_service, ask, model, tmp_path, workspace):
+    model.answers("test", Raw(401), {"ready": True})
+    own_service.call("use_model", provider=model.url, model="scripted")
+    own_service.call("try_model")
+    chat, home = ClaudeTranscript(tmp_path, workspace), own_service.home
+    assert "401" in ask(chat, home=home)["systemMessage"]
+    assert ask(chat, home=home) == {}
+    own_service.call("try_model")
+    assert ask(chat, home=home) == {"systemMessage": "Remora: the language model is working again."}
 
 
 def test_a_refusal_by_the_service_is_named(own_service, ask, tmp_path, workspace):

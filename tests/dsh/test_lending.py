@@ -23,6 +23,7 @@ class Lent:
         request = json.loads(raw)
         system = "".join(texts({"content": request.get("system") or ""}))
         if not system.startswith("Task: "):
+            eventually(lambda: self.requests or not self.pause)
             return self._turns(path, raw)
         self.requests.append(request)
         time.sleep(self.pause)
@@ -93,7 +94,7 @@ def test_facts_are_extracted_through_the_hosts_model_and_reach_a_later_conversat
 
 
 def test_a_headless_dsh_leaves_while_its_model_is_lent_and_the_work_waits(own_machine, lent):
-    lent.pause = 120
+    lent.pause = 120  # The turn itself is answered once a query is under way.
     began = time.monotonic()
     own_machine.run_dsh("headless", "we moved to Vitest", cwd=own_machine.workspace())
     assert time.monotonic() - began < 60

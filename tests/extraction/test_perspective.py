@@ -1,5 +1,7 @@
 import pytest
 
+from remora.errors import NotFound
+
 
 def test_an_assistant_reads_its_own_and_the_shared_facts(talk, agent):
     talk.finds("I fixed the flaky upload test by pinning the clock", kind="experience")
@@ -19,6 +21,8 @@ def test_an_assistant_reads_its_own_and_the_shared_facts(talk, agent):
         assert sum(hit["kind"] == "fact" for hit in hits) == seen
         recalled = agent.recall(query="is the user new to upload tests?", agent=name, session=name)["text"]
         assert ("is new to" in recalled) == (name == "dsh")
+    with pytest.raises(NotFound):
+        agent.read(id=next(fact["id"] for fact in talk.facts() if fact["observer"] == "dsh"), agent="codex")
 
 
 def test_what_an_agent_stores_on_purpose_is_shared(agent):

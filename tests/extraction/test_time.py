@@ -124,3 +124,9 @@ def test_an_unusable_verdict_loses_no_fact(runners, model):
     runners.say(JEST)
     runners.say(VITEST)
     assert len(runners.facts()) == 2
+
+
+def test_what_an_agent_stores_from_the_same_words_folds_with_the_extracted_fact(runners, agent):
+    runners.say(JEST, session="current")
+    agent.store(text="The tests are run with Jest", quote=JEST)
+    assert len(runners.facts()) == 1

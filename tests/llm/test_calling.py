@@ -40,7 +40,7 @@ def test_a_request_has_the_fixed_part_first_and_no_ambient_key(app, model, monke
     first, second = model.requests
     assert (first.path, first.system) == ("/v1/chat/completions", second.system)
     assert "JSON" in first.system and '{"colours":[string]}' in first.system
-    assert (first.body["max_tokens"], first.body["response_format"]) == (200, {"type": "json_object"})
+    assert (first.body["max_tokens"], first.body["response_format"]["type"]) == (200, "json_schema")
     assert "authorization" not in first.headers and secret not in second.text
 
 
@@ -65,7 +65,7 @@ def test_deepseek_is_told_not_to_think(app, home, model, monkeypatch):
     monkeypatch.setattr("remora.llm.endpoint.Endpoint._post", lambda _, body: bodies.append(body) or b"\n\n" + reply)
     save_settings(home, llm_url="https://api.deepseek.com")
     assert ask(app) == ["red"]
-    assert bodies[0]["thinking"] == {"type": "disabled"}
+    assert (bodies[0]["thinking"], bodies[0]["response_format"]) == ({"type": "disabled"}, {"type": "json_object"})
 
 
 @pytest.mark.parametrize(

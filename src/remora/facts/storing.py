@@ -29,10 +29,14 @@ def stated_validity(text: str, said_at: datetime) -> tuple[int | None, int | Non
 
 
 def as_restatement(connection: Connection, fact: Fact, evidence: Ref) -> Fact:
-    """An agent often rewords what capture has just taken from the same message. The two then count as one."""
+    """An agent often rewords what has just been taken from the same message. The two then count as one."""
     citers = [citer for _, citer in citers_of(connection, evidence.project, [evidence.id])]
     for earlier in facts_by_id(connection, fact.project_id, citers).values():
-        if earlier.source == "said" and earlier.superseded_by is None and states(earlier.text, fact.text):
+        if (
+            earlier.source in ("said", "extracted")
+            and earlier.superseded_by is None
+            and states(earlier.text, fact.text)
+        ):
             return replace(fact, fingerprint=earlier.fingerprint, valid_to=fact.valid_to or earlier.valid_to)
     return fact
 

@@ -8,8 +8,10 @@ from sqlalchemy import Connection, Row
 
 from remora import clock
 from remora.archive.messages import message_rows
+from remora.errors import NotFound
 from remora.facts.conflicts import rivals_of
 from remora.facts.fact import Authority, Basis, Fact, FactKind, Scope, Status, duplicates_of
+from remora.facts.perspective import viewer
 from remora.facts.versions import history_of
 from remora.operation import Call, Model, Reply
 from remora.projects.anchor_notes import anchor_notes
@@ -116,6 +118,8 @@ class FactDetail(Reply):
 
 def show_fact(call: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> FactDetail:
     fact, zone = Fact.of(row), zone_of(request.zone)
+    if not fact.seen_by(viewer(call, request)):
+        raise NotFound(f"{fact.id} is another assistant's own.")
     evidence = []
     for ref in evidence_of(connection, fact.ref):
         # A user-wide fact is for every project, but the conversation behind it is not.

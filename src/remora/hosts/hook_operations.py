@@ -12,6 +12,7 @@ from remora.archive.tables import messages
 from remora.hosts.hook_jobs import read_again_soon, read_transcript
 from remora.hosts.hooked import HOOKS, MCP
 from remora.hosts.sightings import note_sighting
+from remora.llm.provider import warning
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.projects.finding import existing_project
 from remora.sources import claude_code, codex
@@ -32,6 +33,7 @@ class HookEvent(Request):
 class Conversation(Reply):
     workspace: str
     previous: str = Field(description="The user's newest captured message.")
+    model_warning: str | None = Field(description="Why the language model cannot be used, for the user.")
 
 
 @operation(hosts=True)
@@ -54,4 +56,4 @@ def hook_event(call: Call, request: HookEvent) -> Conversation:
         by_user = (messages.c.session == request.session, messages.c.role == "user")
         with app.db.read() as connection:
             said = read_messages(connection, project, *by_user, newest_first=True, limit=1)
-    return Conversation(workspace=workspace, previous=said[0].text if said else "")
+    return Conversation(workspace=workspace, previous=said[0].text if said else "", model_warning=warning(app))

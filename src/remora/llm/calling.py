@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -74,7 +74,7 @@ class _Call:
 
     def __init__(self, app: App, provider: Provider, prompt: Prompt[Shape], text: str) -> None:
         self._app, self._provider, self._text = app, provider, text
-        self._purpose, self._system, self._max_tokens = prompt.purpose, prompt.fixed_part, prompt.max_tokens
+        self._prompt: Prompt[Any] = prompt
         self._worth_repeating = True
 
     def checked(self, shape: type[Shape]) -> Shape:
@@ -86,6 +86,7 @@ class _Call:
                 if answer.cut_off:
                     self._worth_repeating = _shows_reasoning(answer) and not self._provider.thinks
                     self._provider.thinks |= self._worth_repeating
+                    raise BadReply("The model's reply was cut off before any of it was usable.") from None
                 raise
 
         try:
@@ -112,12 +113,14 @@ class _Call:
                 raise NoModel(str(failure)) from None
 
     def _once(self, read: Callable[[Answer], Result]) -> Result:
-        app, provider = self._app, self._provider
+        app, provider, prompt = self._app, self._provider, self._prompt
         if provider_of(app) is not provider:
             raise NoModel("The choice of model changed during the call.")
-        query = Query(self._system, self._text, self._max_tokens + _THINKING_TOKENS * provider.thinks)
+        query = Query(
+            prompt.fixed_part, self._text, prompt.max_tokens + _THINKING_TOKENS * provider.thinks, prompt.schema
+        )
         worst = Tokens(estimate_tokens(query.system + query.text), query.max_tokens)
-        if not (booking := reserve(app, self._purpose, provider.name, worst)):
+        if not (booking := reserve(app, prompt.purpose, provider.name, worst)):
             provider.no_room = todays_budget(app)
             raise NoModel(BUDGET_SPENT)
         tokens, failed = worst, True

@@ -65,7 +65,7 @@ class Endpoint:
         body: dict[str, Any] = {"model": self._model, "messages": messages, "stream": False}
         body["max_completion_tokens" if self._url.host == "api.openai.com" else "max_tokens"] = query.max_tokens
         if not plain:
-            body |= {"response_format": {"type": "json_object"}, "temperature": 0.2}
+            body |= {"response_format": self._format(query), "temperature": 0.2}
         # It would otherwise think at high effort.
         if self._url.host == "api.deepseek.com":
             body["thinking"] = {"type": "disabled"}
@@ -79,6 +79,12 @@ class Endpoint:
             return Answer(str(text), self.name, _tokens(reply.get("usage")), cut_off)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Failure("silent", f"{self._host} did not answer with a chat completion. Check llm_url.") from None
+
+    def _format(self, query: Query) -> dict[str, Any]:
+        """Local servers hold a small model to a schema. DeepSeek and many others have only the plain JSON mode."""
+        if not is_loopback(self._url.host):
+            return {"type": "json_object"}
+        return {"type": "json_schema", "json_schema": {"name": "reply", "schema": _unbounded(query.schema)}}
 
     def _post(self, body: dict[str, Any]) -> bytes:
         deadline, content = time.monotonic() + _REPLY_SECONDS, bytearray()
@@ -111,6 +117,13 @@ class Endpoint:
         status, wait = response.status_code, response.headers.get("retry-after", "")
         message = f"{self._host} answered {status} {response.reason_phrase}. {_ADVICE.get(status, '')}".strip()
         return Failure(cause_of_status(status), message, float(wait) if wait.isdecimal() else 0)
+
+
+def _unbounded(schema: Any) -> Any:
+    """llama.cpp spells a length out in its grammar, and refuses a long one."""
+    if isinstance(schema, dict):
+        return {name: _unbounded(value) for name, value in schema.items() if name not in ("maxLength", "maxItems")}
+    return list(map(_unbounded, schema)) if isinstance(schema, list) else schema
 
 
 def _tokens(usage: Any) -> Tokens | None:

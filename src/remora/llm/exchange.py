@@ -1,7 +1,7 @@
 """What passes between Remora and a provider, whichever the route."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from remora.errors import Unavailable
 from remora.jobs.queue import NotNow
@@ -24,6 +24,8 @@ class Query:
     system: str
     text: str
     max_tokens: int
+    schema: dict[str, Any]
+    """Of the reply."""
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,11 @@ class DshQuery(Reply):
 @operation(hosts=True)
 def dsh_model_take(call: Call, request: Request) -> DshQuery:
     """Take a query for DSH's model."""
-    errand = call.app.part(Relay).take()
-    return DshQuery(id=errand.id, **vars(errand.query)) if errand else DshQuery(id=None)
+    if not (errand := call.app.part(Relay).take()):
+        return DshQuery(id=None)
+    return DshQuery(
+        id=errand.id, system=errand.query.system, text=errand.query.text, max_tokens=errand.query.max_tokens
+    )
 
 
 class DshTokens(Model):

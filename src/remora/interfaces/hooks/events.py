@@ -31,6 +31,7 @@ class Hook:
         self._known: dict[str, Any] = {}
         self._brief: str | None = None
         self._recalled = ""
+        self._model_warning: str | None = None
         self._failure: Exception | None = Unavailable("The service did not answer in time.")
 
     def run(self, stream: BinaryIO) -> None:
@@ -65,6 +66,7 @@ class Hook:
         self._memo = memo
 
         conversation = self._call("hook_event", host=self._host, event=self._event, **self._known["where"])
+        self._model_warning = conversation["model_warning"]
         asker = {"workspace": conversation["workspace"], "session": session, "agent": self._host}
         if self._event in ("SessionStart", "UserPromptSubmit"):
             # First, so that recall knows what the brief shows.
@@ -91,7 +93,7 @@ class Hook:
         known = dict(self._known)
         if context := self._context(known):
             output = {"hookSpecificOutput": {"hookEventName": self._event, "additionalContext": context}}
-        notice = self._notice(known, failure)
+        notice = self._notice(known, failure) or ({} if failure else self._model_notice(known))
         with suppress(OSError):
             self._memo.save(known)
             return output | notice
@@ -123,6 +125,14 @@ class Hook:
             _revive(self._home)
         cause = str(failure) if isinstance(failure, RemoraError) else repr(failure)
         return {"systemMessage": f"Remora: no memory for this turn. {cause} If it lasts, run `remora doctor`."}
+
+    def _model_notice(self, known: dict[str, Any]) -> dict[str, Any]:
+        problem = self._model_warning
+        if self._event != "UserPromptSubmit" or bool(problem) == known.get("no_model", False):
+            return {}
+        known["no_model"] = bool(problem)
+        state = f"cannot be used. {problem}" if problem else "is working again."
+        return {"systemMessage": f"Remora: the language model {state}"}
 
 
 def _fitted(text: str, units: int) -> str:

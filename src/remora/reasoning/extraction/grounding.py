@@ -18,6 +18,8 @@ from remora.screening.patterns import HAN, lazy
 _OWN_WORDING, _SPEAKERS_WORDING = 0.5, 0.25
 _SENTENCE_CHARS = 400
 _QUOTE_MARKS = "\"'“”‘’「」 .。"
+# Models drop or add Markdown when they copy.
+_SPACING = r"[\s*`]"
 
 _CHINESE = lazy(f"[{HAN}]")
 _LITERAL = lazy(r"`[^`\n]+`|(?<![\w-])--?[a-z][\w-]*|\w+(?:[/\\_]\w+|\.[a-z]\w+)+")
@@ -58,8 +60,8 @@ def _ground(claim: Claim, window: Window, proposed: set[str]) -> Grounded | None
 
 def _sentences_around(quote: str, text: str) -> str | None:
     """Whole sentences, so that a quote cannot leave out a "not" or a question mark."""
-    signs = "".join(quote.strip().strip(_QUOTE_MARKS).split())
-    if not signs or not (found := re.search(r"[\s*`]*".join(map(_either_width, signs)), text, re.I)):
+    signs = re.sub(_SPACING, "", quote).strip(_QUOTE_MARKS)
+    if not signs or not (found := re.search(f"{_SPACING}*+".join(map(_either_width, signs)), text, re.I)):
         return None
     spans = [each.span() for each in SENTENCE().finditer(text) if each.end() > found.start()]
     spans = [span for span in spans if span[0] < found.end()]
