@@ -74,6 +74,11 @@ def answer_within(inquiry: Inquiry, seconds: float) -> Answer:
         note = f"The model had not finished after {seconds:g} seconds."
     except (NoModel, BadReply) as error:
         note = str(error)
+    return answer_of(inquiry, note)
+
+
+def answer_of(inquiry: Inquiry, note: str | None = None) -> Answer:
+    """`note` says why it did not get to its end."""
     standing = inquiry.standing
     if inquiry.shelf.lost_any(map(ref_of, list(inquiry.exhibits.found))):
         return evidence_only(inquiry, "Something that the model read was forgotten meanwhile.")

@@ -12,6 +12,8 @@ from remora.projects.things import Ref
 MOST_RULES = 12
 PLAYBOOK_CHARS = 600
 RULE_CHARS = 200
+DISTILLED = "consolidation"
+"""The author of a rule that was drawn from facts."""
 
 State = Literal["proposed", "rejected", "active", "retired", "misleading", "replaced"]
 Status = State | Literal["upcoming", "expired"]

@@ -10,11 +10,11 @@ from remora import clock
 from remora.errors import Invalid
 from remora.operation import Call, Model, Reply
 from remora.playbook.lifecycle import tallies, wordings_of
-from remora.playbook.rule import Rule, Status
+from remora.playbook.rule import DISTILLED, Rule, Status
 from remora.playbook.tables import rules
 from remora.projects.anchor_notes import anchor_notes
 from remora.projects.finding import USER_WIDE, visible_projects
-from remora.projects.things import Kind, ReadRequest, locate, register
+from remora.projects.things import Kind, ReadRequest, evidence_of, locate, register
 from remora.search.dates import zone_of
 from remora.search.moments import day
 from remora.topics.topic import Topics
@@ -34,6 +34,7 @@ class RuleView(Model):
     helpful: int
     harmful: int
     code_note: str | None
+    evidence: list[str]
 
     def line(self) -> str:
         notes = [self.id]
@@ -41,6 +42,8 @@ class RuleView(Model):
             notes.append(f"proposed by {self.author}" if self.status == "proposed" else self.status)
         if self.status == "proposed" and self.replaces:
             notes.append(f"in place of {self.replaces}")
+        if self.status == "proposed" and self.evidence:
+            notes.append(f"from {' '.join(self.evidence)}")
         if self.scope == "user":
             notes.append("all projects")
         if self.status == "upcoming" and self.valid_from:
@@ -72,6 +75,7 @@ def rule_views(connection: Connection, topics: Topics, chosen: Sequence[Rule], z
             helpful=votes[rule.id][True],
             harmful=votes[rule.id][False],
             code_note=code[rule.id].text if rule.id in code else None,
+            evidence=sorted(ref.id for ref in evidence_of(connection, rule.ref)) if rule.author == DISTILLED else [],
         )
         for rule in chosen
     ]
@@ -83,6 +87,8 @@ class RuleDetail(Reply):
 
     def render(self) -> str:
         lines = [self.rule.line(), f"A rule written by {self.rule.author} on {self.rule.created_at.date()}."]
+        if self.rule.evidence:
+            lines.append(f"Evidence: {', '.join(self.rule.evidence)}")
         if self.rule.topics:
             lines.append(f"Topics: {', '.join(self.rule.topics)}")
         if len(self.history) > 1:

@@ -34,3 +34,16 @@ task_notes = Table(
     Column("author", String, nullable=False),
     Column("text", Text, nullable=False),
 )
+
+# What a model made of a late task from the rest of memory.
+task_reviews = Table(
+    "task_reviews",
+    metadata,
+    Column("project_id", String, primary_key=True),
+    Column("id", String, primary_key=True),
+    Column("ref", String, nullable=False),
+    Column("time", BigInteger, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("hidden", Boolean, nullable=False),
+    Index("task_reviews_by_task", "project_id", "ref"),
+)

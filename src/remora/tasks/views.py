@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, tzinfo
 from typing import Any, Literal
 
+from pydantic import Field
 from sqlalchemy import Connection, Row
 
 from remora import clock
@@ -11,9 +12,11 @@ from remora.errors import Invalid
 from remora.operation import Call, Model, Reply
 from remora.projects.finding import USER_WIDE, visible_projects
 from remora.projects.things import Kind, ReadRequest, locate, register
+from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
-from remora.tasks.tables import tasks
-from remora.tasks.task import Status, Task, notes_of
+from remora.tasks.reviews import reviews_of
+from remora.tasks.tables import task_reviews, tasks
+from remora.tasks.task import PATROL, Status, Task, notes_of
 from remora.topics.topic import Topics
 
 _NOTES_A_PAGE = 10
@@ -76,6 +79,7 @@ class TaskNote(Model):
 class TaskDetail(Reply):
     task: TaskView
     notes: list[TaskNote]
+    reviews: list[TaskNote] = Field(description="What a model found in memory when it became late.")
     next_offset: int | None
 
     def render(self) -> str:
@@ -87,6 +91,7 @@ class TaskDetail(Reply):
             lines += ["Notes:", *(f"- [{note.time:%Y-%m-%d %H:%M} {note.author}] {note.text}" for note in self.notes)]
         if self.next_offset:
             lines.append(f"Earlier notes: offset {self.next_offset}.")
+        lines += [f"Review by a model on {each.time.date()}: {one_line(each.text)}" for each in self.reviews]
         return "\n".join(lines)
 
 
@@ -100,10 +105,20 @@ def _show(call: Call, connection: Connection, row: Row[Any], request: ReadReques
             TaskNote(time=clock.to_datetime(note.time, zone), author=note.author, text=note.text)
             for note in reversed(newest_first[request.offset : stop])
         ],
+        reviews=[_review(each, zone) for each in reviews_of(connection, task)[-1:]],
         next_offset=stop if stop < len(newest_first) else None,
     )
 
 
+def _review(row: Row[Any], zone: tzinfo) -> TaskNote:
+    return TaskNote(time=clock.to_datetime(row.time, zone), author=PATROL, text=row.text)
+
+
+def _show_review(call: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> TaskDetail:
+    return _show(call, connection, locate(connection, [row.project_id], row.ref)[1], request)
+
+
+register(Kind("review", task_reviews, _show_review))
 TASK = Kind("task", tasks, _show, words=lambda _, row: str(row.text), from_user=lambda _, row: row.author == "user")
 register(TASK)
 
