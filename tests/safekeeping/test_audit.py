@@ -10,6 +10,7 @@ from tests.safekeeping.conftest import entries, id_of, snapshot, tidy
 # These change nothing that is remembered: at most they note what was shown, or where a folder or a host is.
 
 READING = {
+    *("ask", "first_answer", "list_tidyings"),
     *("why", "documents", "job"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
@@ -45,6 +46,9 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("settle", id=one)
     earlier, later = (owner.store(text=f"Zebra lives in {town}")["id"] for town in ("Lyon", "Oslo"))
     run("undo_fact_change", id=tidy(owner, earlier, later))
+    owner.says("Thanks!")
+    run("undo_tidying", id=run("tidy", apply=True)["messages_change"])
+    run("dream", action="tidy", confirm=True)
     run("add_topic", name="Zebra", description="Zebra things")
     run("edit_topic", topic="Zebra", aliases=["zebras"])
     run("file_in_topic", topic="Zebra", ids=[one])

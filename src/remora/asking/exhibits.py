@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from remora.facts.proof import observation_label
 from remora.llm import cited, numbered, quoted
 from remora.projects.things import Ref
 from remora.recall.hits import Found, Hit
@@ -84,10 +85,11 @@ def _same(one: Found, other: Found) -> bool:
 def _label(found: Found) -> str:
     hit, fact = found.hit, found.fact
     if fact:
-        what = f"observation ({fact.basis})" if fact.kind == "observation" else f"fact by {hit.role}"
+        what = observation_label(fact.basis, hit.proof) if fact.basis else f"fact by {hit.role}"
     elif hit.kind == "message":
         what = f"{hit.role} {quoted(hit.speaker[:_SPEAKER_CHARS])}" if hit.speaker else str(hit.role)
     else:
-        what = hit.kind
+        what = f"{hit.kind} {quoted(hit.title)}" if hit.title else hit.kind
+    what += ", names code that is gone" if hit.possibly_stale else ""
     until = f" until {hit.valid_to:%Y-%m-%d %H:%M}" if hit.valid_to else ""
     return f"{what}, {hit.time:%Y-%m-%d %a %H:%M}{until}" + (f", NOT CURRENT ({hit.status})" if has_ended(hit) else "")

@@ -72,7 +72,7 @@ class Inquiry:
         while self.exhibits.found or left:
             step = self._call(ANSWER, f"Turns left: {left}.")
             answer = self.exhibits.claim(step.answer, step.sources)
-            if not left or not (step.search or step.open):
+            if not left or not (step.search or step.open or step.profile):
                 self._conclude(answer, step.answer)
                 return
             self.standing = Standing(answer or self.standing.answer)
@@ -80,7 +80,8 @@ class Inquiry:
             left = left - 1 if self._follow(step) else 0
 
     def _follow(self, step: Step) -> int:
-        added = 0
+        profile = self.shelf.profile_of(step.profile, self.effort.hits) if step.profile else []
+        added = self.exhibits.add(profile, self.question, _ENTRY_CHARS)
         for each in cited(step.open, self.exhibits.found)[:_LEADS]:
             added += self.exhibits.add(self.shelf.around(each), self.question, _OPENED_CHARS)
         for words in step.search[:_LEADS]:

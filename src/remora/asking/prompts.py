@@ -16,13 +16,14 @@ class Step(BaseModel):
     sources: list[int] = Field([], description="the entries that the answer rests on")
     search: list[str] = Field([], description="up to 3 other wordings or sub-questions, if you need more")
     open: list[int] = Field([], description="up to 3 entries to see in full, with their sources and history")
+    profile: str | None = Field(None, description="`user` or an assistant's name, to see what is known of them")
 
 
 ANSWER = Prompt(
     "ask",
     f"""Answer the question from a project's long-term memory.{_ENTRIES}
 Never guess or add general knowledge. If the entries are not enough and turns are left, search or open, and give your
-best answer so far as well. Otherwise leave search and open empty.""",
+best answer so far as well. Otherwise leave search, open and profile empty.""",
     Step,
     1200,
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from remora import clock
 from remora.app import App
@@ -16,8 +16,13 @@ from remora.facts.fact import SHARED, USER, Authority, select_facts
 from remora.facts.perspective import unseen_by
 from remora.facts.tables import facts
 from remora.facts.versions import history_of
+from remora.pages.finding import PEER_PAGES
+from remora.pages.lines import STANDS, read_lines
+from remora.pages.page import select_pages
+from remora.pages.tables import page_lines, pages
 from remora.projects.things import Ref, evidence_of
 from remora.recall.hits import Found, resolve
+from remora.recall.search_operations import mark_standing
 from remora.screening.screen import label
 from remora.search.passages import texts_of
 from remora.search.query import Match, Query, Within
@@ -26,8 +31,6 @@ from remora.search.tables import passages
 from remora.store.database import batches
 from remora.topics.topic import Topics
 
-# These say for themselves when they have ended.
-_DATED_KINDS = frozenset({"fact", "message"})
 # Folding duplicates should not leave the list short.
 _SPARE = 5
 _NEIGHBOURS = 2
@@ -74,7 +77,7 @@ class Shelf:
         return self._search(text, limit, valid_at=clock.now())
 
     def of_any_time(self, text: str, limit: int) -> list[Found]:
-        return self._search(text, limit, archived=True, kinds=_DATED_KINDS)
+        return self._search(text, limit, archived=True)
 
     def in_layers(self, text: str, limit: int) -> list[Found]:
         """Pages, observations, facts, then passages. The first two have places of their own, being few."""
@@ -84,9 +87,16 @@ class Shelf:
             observations = set(connection.scalars(select(facts.c.id).where(*own)))
         if self._within.refs is not None:
             observations &= set(self._within.refs)
-        found = self._search(text, limit // 2, valid_at=now, kinds={"page"})
+        found = []
+        for each in self._search(text, limit // 2, valid_at=now, kinds={"page"}):
+            found += self._lines_of(pages.c.id == each.hit.id, most=limit // 2) or [each]
+        del found[limit:]
         found += self._search(text, limit // 3, valid_at=now, refs=observations) if observations else []
         return sorted(found + self.current(text, limit), key=_layer)
+
+    def profile_of(self, peer: str, limit: int) -> list[Found]:
+        """What a peer's card and profile rest on."""
+        return self._lines_of(pages.c.kind.in_(PEER_PAGES), pages.c.key == peer, most=limit)
 
     def around(self, found: Found) -> list[Found]:
         """The whole of it, what it rests on, a fact's other versions and a message's neighbours."""
@@ -99,7 +109,7 @@ class Shelf:
             if hit.outdated_with:
                 refs += [Ref(project, hit.outdated_with) for project in self.projects]
             refs += _neighbours(connection, refs[0])
-        return [each for each in self.read(refs) if each.hit.kind in _DATED_KINDS or each.hit.id == hit.id]
+        return self.read(refs)
 
     def read(self, refs: Iterable[Ref]) -> list[Found]:
         """As they stand now, in full, less what is forgotten or off this shelf."""
@@ -134,6 +144,20 @@ class Shelf:
         with self.app.db.read() as connection:
             return bool(wanted - {Ref(*row) for row in connection.execute(kept)})
 
+    def _lines_of(self, *where: ColumnElement[bool], most: int) -> list[Found]:
+        """A line that cannot be searched for, such as a digest's, gives way to what it cites."""
+        viewer = SHARED if self.peer == USER else self.peer
+        with self.app.db.read() as connection:
+            refs = [
+                Ref(page.project_id, id_)
+                for page in select_pages(connection, self.projects, *where)
+                if page.active and page.seen_by(viewer)
+                for line in read_lines(connection, page)
+                if line.shown
+                for id_ in ([line.id] if page.kind == "knowledge" and line.origin != "digest" else line.cites)
+            ]
+        return self.read(refs[:most])
+
     def _search(self, text: str, limit: int, **narrowing: object) -> list[Found]:
         within = replace(self._within, **narrowing)  # type: ignore[arg-type]
         matches = self.app.part(Searcher).search(self.projects, Query(text, self.now, limit + _SPARE, within=within))
@@ -142,8 +166,14 @@ class Shelf:
 
     def _resolve(self, connection: Connection, matches: Sequence[Match]) -> list[Found]:
         found = resolve(connection, matches, clock.now(), self.now.tzinfo or UTC)
+        mark_standing(connection, self.projects, [each.hit for each in found], self.now.tzinfo or UTC)
+        # A page hears only a moment later that the evidence of a line has ended.
+        lines = select(page_lines.c.id).where(page_lines.c.project_id.in_(self.projects), ~STANDS)
+        shown = [each.hit.id for each in found if each.hit.kind == "page"]
+        fallen = set(connection.scalars(lines.where(page_lines.c.id.in_(shown)), {"now": clock.now()}) if shown else ())
         for each in found:
             each.hit.signals = None
+            each.hit.status = "outdated" if each.hit.id in fallen else each.hit.status
         return found
 
     def _users_own(self, connection: Connection) -> set[str]:

@@ -9,7 +9,7 @@ from remora.dreaming.tidy_operations import TidyReply, TidyRequest, tidy
 from remora.dreaming.waiting import TOOL_SECONDS, in_background
 from remora.facts.fact import facts_by_id
 from remora.facts.perspective import viewer
-from remora.facts.views import FactView
+from remora.facts.views import FactView, fact_views
 from remora.llm import NoModel, chosen
 from remora.operation import Call, InProject, Model, Reply, Tool, operation
 from remora.playbook.rule import select_rules
@@ -17,7 +17,7 @@ from remora.playbook.tables import rules
 from remora.playbook.views import RuleView, rule_views
 from remora.projects.access import is_on, readable_projects, require_on
 from remora.projects.finding import USER_WIDE
-from remora.projects.things import evidence_of
+from remora.projects.things import Ref, evidence_of
 from remora.search.dates import zone_of
 from remora.topics.topic import Topics
 
@@ -110,10 +110,10 @@ def _report(
         reply.waiting = len({fact.id for backlog in backlogs.values() for fact in backlog.due})
         reply.tokens = sum(estimate(backlog, stage) for stage, backlog in backlogs.items())
         reply.read = len(done.read)
+        drawn = facts_by_id(connection, project, list(done.observations)).values()
         reply.observations = [
-            Observation(fact=FactView.of(fact, zone), evidence=sorted(r.id for r in evidence_of(connection, fact.ref)))
-            for fact in facts_by_id(connection, project, list(done.observations)).values()
-            if fact.seen_by(observer)
+            Observation(fact=view, evidence=sorted(ref.id for ref in evidence_of(connection, Ref(project, view.id))))
+            for view in fact_views(connection, [fact for fact in drawn if fact.seen_by(observer)], zone)
         ]
         proposed = select_rules(connection, [project], rules.c.id.in_(list(done.rules)))
         reply.rules = rule_views(connection, Topics(connection, [project, USER_WIDE]), proposed, zone)

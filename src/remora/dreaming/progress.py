@@ -35,7 +35,8 @@ class Backlog:
 
 def last_consolidation(connection: Connection) -> int | None:
     """When a model last consolidated anything, in any project."""
-    return connection.scalar(select(func.max(consolidations.c.time)))
+    time: int | None = connection.scalar(select(func.max(consolidations.c.time)))
+    return time
 
 
 def backlog_of(connection: Connection, project: str, stage: Stage, since: int | None = None) -> Backlog:

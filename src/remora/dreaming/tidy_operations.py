@@ -141,12 +141,14 @@ class TidyingsReply(FactChangesReply):
 def list_tidyings(call: Call, request: FactChangesRequest) -> TidyingsReply:
     """List the changes that Remora made to facts and messages, newest first."""
     change, zone = tidied_messages.c["id", "time", "undone_at"], zone_of(request.zone)
-    query = select(*change, func.count()).where(tidied_messages.c.project_id.in_(visible_projects(call.app, request)))
+    query = select(*change, func.count().label("size")).where(
+        tidied_messages.c.project_id.in_(visible_projects(call.app, request))
+    )
     query = query.group_by(*change).order_by(change.time.desc()).offset(request.offset).limit(request.limit)
     with call.app.db.read() as connection:
         put_aside = [
-            MessageChange(id=id_, time=clock.to_datetime(time, zone), count=count, undone=undone_at is not None)
-            for id_, time, undone_at, count in connection.execute(query)
+            MessageChange(id=row.id, time=clock.to_datetime(row.time, zone), count=row.size, undone=bool(row.undone_at))
+            for row in connection.execute(query)
         ]
     return TidyingsReply(changes=list_fact_changes(call, request).changes, messages=put_aside)
 

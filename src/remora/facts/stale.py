@@ -24,7 +24,7 @@ _ENDED = (
     select(facts.c.id, facts.c.text, facts.c.valid_to, facts.c.superseded_at, _successor.c.text.label("successor"))
     .outerjoin(_successor, (_successor.c.project_id == facts.c.project_id) & (_successor.c.id == facts.c.superseded_by))
     .where(facts.c.project_id.in_([bindparam("project"), USER_WIDE]), facts.c.valid_to <= bindparam("time"))
-    .where(~facts.c.hidden)
+    .where(~facts.c.hidden, facts.c.kind != "observation")
     .order_by(facts.c.valid_to.desc())
     .limit(_NEWEST)
 )

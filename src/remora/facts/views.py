@@ -12,6 +12,7 @@ from remora.errors import NotFound
 from remora.facts.conflicts import rivals_of
 from remora.facts.fact import Authority, Basis, Fact, FactKind, Scope, Status, duplicates_of
 from remora.facts.perspective import viewer
+from remora.facts.proof import observation_label, proof_counts
 from remora.facts.versions import history_of
 from remora.operation import Call, Model, Reply
 from remora.projects.anchor_notes import anchor_notes
@@ -58,17 +59,20 @@ class FactView(Model):
     pinned: bool
     code_note: str | None = None
     """What has become of the code that it names."""
+    proof: int | None = None
+    """How many different facts an observation rests on."""
 
     @classmethod
     def of(cls, fact: Fact, zone: tzinfo) -> "FactView":
-        values = {name: getattr(fact, name) for name in cls.model_fields if name != "code_note"}
+        values = {name: getattr(fact, name) for name in cls.model_fields if name not in ("code_note", "proof")}
         for name in ("time", "valid_from", "valid_to", "recorded_at", "superseded_at"):
             values[name] = None if values[name] is None else clock.to_datetime(values[name], zone)
         values.update(status=fact.status(clock.now()), authority=Authority(fact.authority).name.lower())
         return cls(**values)
 
     def line(self) -> str:
-        label = f"{self.time.date()} by {self.authority}{validity_note(self.valid_to, self.status)}"
+        origin = observation_label(self.basis, self.proof) if self.basis else f"by {self.authority}"
+        label = f"{self.time.date()} {origin}{validity_note(self.valid_to, self.status)}"
         label += f", {self.code_note}" if self.code_note else ""
         return f"- [{self.id} {label}] {one_line(self.text)}"
 
@@ -77,7 +81,9 @@ def fact_views(connection: Connection, chosen: Sequence[Fact], zone: tzinfo) -> 
     """With a word on the code that each names, if that has moved on."""
     notes = anchor_notes(connection, list({fact.project_id for fact in chosen}), [fact.id for fact in chosen])
     views = [FactView.of(fact, zone) for fact in chosen]
+    proofs = proof_counts(connection, chosen)
     for view in views:
+        view.proof = proofs.get(view.id)
         view.code_note = notes[view.id].text if view.id in notes else None
     return views
 

@@ -10,7 +10,8 @@ from sqlalchemy import Connection
 from remora import clock
 from remora.archive.messages import message_rows
 from remora.archive.sessions import branches_of
-from remora.facts.fact import Authority, Fact, facts_by_id
+from remora.facts.fact import Authority, Basis, Fact, facts_by_id
+from remora.facts.proof import observation_label, proof_counts
 from remora.facts.stale import outdated_passages
 from remora.facts.views import validity_note
 from remora.operation import Model
@@ -42,6 +43,8 @@ class Hit(Model):
     title: str | None = Field(None, description="A document's title and path, or a commit's short hash.")
     possibly_stale: bool = Field(False, description="A file or symbol that it names is gone.")
     code_note: str | None = Field(None, description="What has become of the code that it names.")
+    basis: Basis | None = Field(None, description="What an observation is.")
+    proof: int | None = Field(None, description="How many different facts an observation rests on.")
     signals: dict[str, float] | None = Field(None, description="The parts of the score.")
 
     def line(self, text: str | None = None) -> str:
@@ -50,6 +53,7 @@ class Hit(Model):
             if self.kind == "fact"
             else one_line(self.title or self.speaker or self.role or self.kind)
         )
+        who = observation_label(self.basis, self.proof) if self.basis else who
         branch = f", on {one_line(self.branch)}" if self.branch not in (None, "main", "master") else ""
         note = (
             f", OUTDATED, see {self.outdated_with}" if self.outdated_with else validity_note(self.valid_to, self.status)
@@ -90,7 +94,7 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
     facts = facts_by_id(connection, project, [match.ref for match in matches if match.kind == "fact"])
     outdated = outdated_passages(connection, project, said, {id_: row.turn for id_, row in rows.items()}, time)
     outdated = outdated_by_rules(connection, project, said, time) | outdated
-    titles = labels_of(connection, project, matches)
+    titles, proofs = labels_of(connection, project, matches), proof_counts(connection, facts.values())
     notes = anchor_notes(connection, [project], [match.ref for match in matches if match.kind in ANCHORED_KINDS])
     found = []
     for match in matches:
@@ -112,7 +116,7 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             hit.score = round(hit.score - _STALE_LOSS * abs(hit.score) * note.stale, 4)
         if fact := facts.get(match.ref):
             hit.text, hit.role, hit.branch = fact.text, Authority(fact.authority).name.lower(), fact.branch
-            hit.status = fact.status(clock.now())
+            hit.status, hit.basis, hit.proof = fact.status(clock.now()), fact.basis, proofs.get(fact.id)
             hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, zone)
             found.append(Found(hit, fact))
         elif (row := rows.get(match.ref)) and not row.hidden:

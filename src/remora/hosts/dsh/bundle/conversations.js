@@ -28,6 +28,7 @@ export class Conversations {
 class Conversation {
   brief = ''
   briefedTurn
+  firstAnswerOver = false
   previous
   zone = Intl.DateTimeFormat().resolvedOptions().timeZone
 

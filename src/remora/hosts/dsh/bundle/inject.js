@@ -41,13 +41,14 @@ export function injectMemory(ctx, memory) {
   })
 }
 
-/** Refreshes the brief once a turn and returns what to recall for `said`, all within one deadline. */
+/** Refreshes the brief once a turn, and returns what to recall for `said` and a waiting answer, within one deadline. */
 async function prepare({ service, outbox, conversations }, { agent, turn, signal: stopped }, said) {
   const conversation = conversations.of(agent.session)
   conversation.zone = said.at(-1)?.source.clientTimeZone ?? conversation.zone
   const query = said.map(textOf).join('\n').trim()
   const newTurn = conversation.briefedTurn !== turn
-  if (!conversation.workspace || !(query || newTurn)) return ''
+  const awaitsAnswer = () => service.catalog?.answer_first_prompt && !conversation.firstAnswerOver
+  if (!conversation.workspace || !(query || newTurn || awaitsAnswer())) return ''
   conversation.briefedTurn = turn
 
   // The user may have changed the deadline.
@@ -59,8 +60,9 @@ async function prepare({ service, outbox, conversations }, { agent, turn, signal
   setTimeout(() => expiry.abort(), allowed).unref()
   const signal = AbortSignal.any([stopped, expiry.signal])
   const ask = async (operation, fields) => {
-    const { text } = await service.call(operation, () => ({ ...fields?.(), ...conversation.identity }), signal)
+    const { text, waiting } = await service.call(operation, () => ({ ...fields?.(), ...conversation.identity }), signal)
     if (typeof text !== 'string') throw new Error(`${operation} returned no text`)
+    if (waiting === false) conversation.firstAnswerOver = true
     return text
   }
 
@@ -73,7 +75,9 @@ async function prepare({ service, outbox, conversations }, { agent, turn, signal
   if (newTurn) conversation.brief = (await ask('brief').catch(note)) ?? conversation.brief
   const fields = () => ({ query, previous: conversation.previous, deadline_ms: remaining() })
   const recalled = query && (await ask('recall', fields).catch(note))
+  // The service answers the first prompt in the background, so a later step collects it.
+  const answered = awaitsAnswer() && (await ask('first_answer', () => ({ query })).catch(note))
   if (!failure) service.reportRecovery()
   else if (!stopped.aborted) service.reportOutage(failure)
-  return recalled
+  return [recalled, answered].filter(Boolean).join('\n')
 }
