@@ -22,6 +22,10 @@ def test_a_fact_cites_its_passage_and_has_its_speakers_authority(talk, owner):
         (["The page is slow.", "I suggest Redis for caching."], "Redis for caching", "We use Redis for caching"),
         (["页面很慢。", "建议用 Redis 做缓存。"], "用 Redis 做缓存", "用 Redis 做缓存"),
         (["We need a cache.", "You could use Redis."], "We need a cache", "The cache is Redis"),
+        (["Please fix the login bug.", "Fixed."], "fix the login bug", "Fix the login bug"),
+        (["Check the cache.", "Cache entries expire hourly."], "Check the cache", "Cache entries expire hourly"),
+        (["We use Redis, right?", "Perhaps."], "We use Redis", "We use Redis"),
+        (["用 Redis，还是用内存缓存呢？", "都行。"], "用 Redis", "用 Redis"),
         (["Should we use Redis?", "Perhaps."], "use Redis", "We use Redis"),
         (["Maybe we will move to Vitest.", "Fine."], "move to Vitest", "We moved to Vitest"),
         (["It is slow.", "I suggest Redis for caching.", "ok but not now"], "Redis for caching", "Redis for caching"),
@@ -36,9 +40,9 @@ def test_what_nobody_asserted_is_dropped(talk, model, said, quote, text):
     assert talk.facts() == []
 
 
-@pytest.mark.parametrize("yes", ["Yes, go ahead", "好的"])
-def test_an_accepted_proposal_is_kept_with_the_yes_but_not_as_the_users_own_words(talk, owner, yes):
-    talk.finds("Redis for caching", "Redis is used for caching")
+@pytest.mark.parametrize(("yes", "quote"), [("Yes, go ahead", "Yes, go ahead"), ("好的", "Redis for caching")])
+def test_an_accepted_proposal_is_kept_with_the_yes_but_not_as_the_users_own_words(talk, owner, yes, quote):
+    talk.finds(quote, "Redis is used for caching")
     talk.say("The page is slow.", "I suggest Redis for caching.", session="s")
     assert talk.facts() == []
     talk.say(yes, session="s")
@@ -68,12 +72,13 @@ def test_a_changed_language_literal_or_sense_gives_way_to_the_speakers_sentence(
     ("said", "text"),
     [
         ("we moved to Vitest", "Tests run with Vitest"),
+        ("我们用 pnpm，帮我看下依赖为什么装不上？", "我们用 pnpm"),
         ("哦对了，提交信息我们都是写中文的", "提交信息使用中文"),
         ("Oh and don't touch vendor/ at all, it's generated", "Do not touch vendor/, it is generated"),
     ],
 )
 def test_a_faithful_rewording_stands(talk, said, text):
-    talk.finds(said, text)
+    talk.finds(text if text in said else said, text)
     talk.say(said)
     assert [(fact["text"], fact["authority"]) for fact in talk.facts()] == [(text, "user")]
 

@@ -23,6 +23,8 @@ _SPACING = r"[\s*`]"
 
 _CHINESE = lazy(f"[{HAN}]")
 _LITERAL = lazy(r"`[^`\n]+`|(?<![\w-])--?[a-z][\w-]*|\w+(?:[/\\_]\w+|\.[a-z]\w+)+")
+_COMMA = lazy(r"[，；;]|,(?!\d)")
+_OPEN_CHOICE = lazy(r"\b(?:if|or|whether|assuming|say)\b|如果|要是|的话|还是|或者|好处|区别|怎么样|如何")
 _PROPOSAL = lazy(
     r"""\b(?:suggest\w*|recommend\w*|propos\w+|could|should|would|(?:you|we)[ ](?:can|may)|i'd|how[ ]about|let's
     |option|alternative\w*|better|best|try)\b|建议|推荐|可以|不妨|最好|不如|应该|方案|试试|适合"""
@@ -52,9 +54,18 @@ def _ground(claim: Claim, window: Window, proposed: set[str]) -> Grounded | None
     named = cited(claim.cites, window.messages)
     # A right quote under a wrong number is still right. Answers repeat the user, who said it first.
     for message in sorted(window.messages, key=lambda each: (each.role != "user", each not in named)):
-        spoken = own_words(message.text) if message.role == "user" else message.text
-        if sentence := _sentences_around(claim.quote, spoken):
-            return _judge(claim, sentence, message, window, proposed)
+        if sentence := _sentences_around(claim.quote, _spoken(message)):
+            return _judge(claim, sentence, message, window, proposed) or _agreed_to(claim, message, window, proposed)
+    return None
+
+
+def _agreed_to(claim: Claim, reply: Message, window: Window, proposed: set[str]) -> Grounded | None:
+    """Where the quote is the user's yes, the claim rests on what they said yes to."""
+    stems = stems_of(_terms(claim.text))
+    for answer in window.messages:
+        if window.accepted.get(answer.id) is reply and (sentences := SENTENCE().findall(answer.text)):
+            closest = max(sentences, key=lambda each: len(stems & stems_of(_terms(each))))
+            return _judge(claim, closest.strip(), answer, window, proposed)
     return None
 
 
@@ -65,7 +76,15 @@ def _sentences_around(quote: str, text: str) -> str | None:
         return None
     spans = [each.span() for each in SENTENCE().finditer(text) if each.end() > found.start()]
     spans = [span for span in spans if span[0] < found.end()]
-    return text[spans[0][0] : spans[-1][1]].strip() if spans else None
+    if not spans:
+        return None
+    start, end = spans[0][0], spans[-1][1]
+    # "We use pnpm, why does the install fail?" states one thing and asks another.
+    if is_question(text[start:end]) and (comma := _COMMA().search(text, found.end() - 1, end)):
+        rest = text[comma.end() : end]
+        if weight_of(_terms(rest)) >= 2 and not _OPEN_CHOICE().search(text[start:end]):
+            end = comma.start()
+    return text[start:end].strip()
 
 
 def _either_width(sign: str) -> str:
@@ -74,35 +93,41 @@ def _either_width(sign: str) -> str:
 
 
 def _judge(claim: Claim, sentence: str, message: Message, window: Window, proposed: set[str]) -> Grounded | None:
-    by_user, assent = message.role == "user", window.accepted.get(message.id)
-    if not assent and (message.id == (window.before and window.before.id) or not _asserts(claim, sentence, by_user)):
+    assent, read_before = window.accepted.get(message.id), window.before and window.before.id == message.id
+    if not assent and (read_before or not _asserts(claim, sentence, message.role == "user")):
         return None
-    claimed = _terms(claim.text)
+    claimed, spoken = _terms(claim.text), _terms(sentence)
     stems, named = stems_of(claimed), cited(claim.cites, window.messages)
+    borrowed = [term for term in claimed if term.stem in proposed]
+    if not spoken or any(term.exact and term.stance is not Stance.DENIED for term in borrowed):
+        return None
     supporting = [each for each in named if each.id != message.id and stems & stems_of(_terms(each.text))]
     evidence = [message, *supporting, *([assent] if assent and assent not in supporting else [])]
-    said = "\n".join(f"{each.speaker or ''} {each.text}" for each in evidence)
-    spoken, known = _terms(sentence), stems_of(_terms(said))
-    names = {term.stem for term in claimed if term.exact}
-    if not spoken or (borrowed := stems & proposed) & names:
-        return None
+    by_user = message.role == "user" and claim.kind != "inference"
+    # The user's authority covers only what the user typed.
+    said = _words_in([each for each in evidence if each.role == "user"] if by_user else evidence)
+    known = stems_of(_terms(said))
+    names_known = all(term.stem in known for term in claimed if term.exact)
     if bool(_CHINESE().search(claim.text)) != bool(_CHINESE().search(sentence)):
-        faithful, related = False, names <= known
+        faithful, related = False, names_known
     elif claim.kind == "inference":
-        faithful = related = names <= known
+        faithful = related = names_known
     else:
         share = weight_of(term for term in claimed if term.stem in known) / (weight_of(claimed) or 1)
         related = share >= _SPEAKERS_WORDING and bool(stems & stems_of(spoken))
-        literal = names <= known and all(each.strip("`") in plain(said) for each in _LITERAL().findall(claim.text))
+        literal = names_known and all(each.strip("`") in plain(said) for each in _LITERAL().findall(plain(claim.text)))
         faithful = share >= _OWN_WORDING and literal and not borrowed and _same_sense(spoken, claimed)
-    if by_user and claim.kind != "inference":
-        # The user's authority covers only the names that the user gave.
-        typed = "\n".join(f"{each.speaker or ''} {own_words(each.text)}" for each in evidence if each.role == "user")
-        faithful = faithful and names <= stems_of(_terms(typed))
     if not related or not (faithful or _stands_alone(claim, sentence, by_user)):
         return None
-    text = claim.text.strip() if faithful else sentence
-    return Grounded(claim, text, sentence, message, evidence, by_user and claim.kind != "inference")
+    return Grounded(claim, claim.text.strip() if faithful else sentence, sentence, message, evidence, by_user)
+
+
+def _words_in(said: Sequence[Message]) -> str:
+    return "\n".join(f"{each.speaker or ''} {_spoken(each)}" for each in said)
+
+
+def _spoken(message: Message) -> str:
+    return own_words(message.text) if message.role == "user" else message.text
 
 
 def _asserts(claim: Claim, sentence: str, by_user: bool) -> bool:
@@ -111,9 +136,8 @@ def _asserts(claim: Claim, sentence: str, by_user: bool) -> bool:
     # What someone asks or wonders may still tell what they are like.
     if claim.kind == "inference":
         return True
-    return not is_question(sentence) and not any(
-        test(sentence) and not test(claim.text) for test in (is_doubtful, is_hearsay)
-    )
+    hedged = any(test(sentence) and not test(claim.text) for test in (is_doubtful, is_hearsay))
+    return not (hedged or is_question(sentence) or is_errand(claim.text))
 
 
 def _proposes(sentence: str) -> bool:
