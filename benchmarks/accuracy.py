@@ -20,12 +20,13 @@ class Case:
     questions: list[dict]
 
 
-def read_set(folder: Path, name: str, limit: int | None = None) -> list[Case]:
-    """Questions without evidence are left out."""
+def read_set(folder: Path, name: str, limit: int | None = None, *, unanswerable: bool = False) -> list[Case]:
+    """Questions without evidence are left out, unless `unanswerable` asks for them."""
     cases = []
     for file in sorted((folder / name).glob("*.json"))[:limit]:
         data = json.loads(file.read_bytes())
-        cases.append(Case(f"{name}-{file.stem}", data["turns"], [q for q in data["questions"] if q["evidence"]]))
+        questions = [question for question in data["questions"] if question["evidence"] or unanswerable]
+        cases.append(Case(f"{name}-{file.stem}", data["turns"], questions))
     if not cases:
         raise SystemExit(f"There is no retrieval set in {folder / name}. Give their folder with --data.")
     return cases

@@ -27,6 +27,9 @@ LocalPath = Annotated[
 ]
 """An absolute path. The CLI makes a relative one absolute."""
 
+SELF_EVIDENT = Field(json_schema_extra={"x-self-evident": True})
+"""Marks a field whose description is for people: a tool's schema leaves it out."""
+
 
 class Model(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True, allow_inf_nan=False)

@@ -1,3 +1,5 @@
+from typing import Annotated
+
 from pydantic import Field
 
 from remora import limits
@@ -11,7 +13,7 @@ from remora.facts.fact import SHARED, USER, facts_by_id
 from remora.facts.jobs import note_used
 from remora.facts.perspective import viewer
 from remora.llm import chosen
-from remora.operation import Call, InProject, Name, Tool, operation
+from remora.operation import SELF_EVIDENT, Call, InProject, Name, Tool, operation
 from remora.projects.access import is_on, readable_projects
 from remora.projects.finding import USER_WIDE
 from remora.recall.prompts import searchable
@@ -19,12 +21,12 @@ from remora.search.moments import now_for, read_moment
 
 
 class AskRequest(InProject):
-    query: str = Field(max_length=limits.MESSAGE_CHARS, description="The question.")
-    depth: Depth = Field("normal", description="Effort.")
-    peer: Name | None = Field(None, description="View: user, shared or an assistant.")
-    topics: list[Name] = Field([], max_length=32, description="In any of these.")
-    tags: list[Name] = Field([], max_length=32, description="With all these.")
-    critical: bool = Field(False, description="Seek objections.")
+    query: Annotated[str, SELF_EVIDENT] = Field(max_length=limits.MESSAGE_CHARS, description="The question.")
+    depth: Annotated[Depth, SELF_EVIDENT] = Field("normal", description="At most 1, 3 or 6 model calls.")
+    peer: Name | None = Field(None, description="Whose view: user, shared or an assistant.")
+    topics: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only within these topics.")
+    tags: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only facts with all these tags.")
+    critical: bool = Field(False, description="Also seek objections.")
     draft: str = Field("", max_length=limits.FACT_CHARS, description="An answer to check.")
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
     seconds: float = Field(TOOL_SECONDS, gt=0, le=3600, description="How long to wait for the model.")
@@ -40,11 +42,7 @@ class AskRequest(InProject):
     ),
 )
 def ask(call: Call, request: AskRequest) -> Answer:
-    """Answer a question from memory, citing ids. Without a language model, give the ranked evidence.
-
-    The depths quick, normal and deep allow 1, 3 and 6 model calls. With topics or tags, only what is under one of
-    the topics and has all the tags is read.
-    """
+    """Answer a question from memory, citing ids. Without a language model, give the ranked evidence."""
     app, projects = call.app, readable_projects(call, request)
     if not (question := searchable(request.query, app.settings)):
         raise Invalid("query: there is no question, or all of it is private.")

@@ -1,5 +1,5 @@
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -11,7 +11,7 @@ from remora.facts.fact import facts_by_id
 from remora.facts.perspective import viewer
 from remora.facts.views import FactView, fact_views
 from remora.llm import NoModel, chosen
-from remora.operation import Call, InProject, Model, Reply, Tool, operation
+from remora.operation import SELF_EVIDENT, Call, InProject, Model, Reply, Tool, operation
 from remora.playbook.rule import select_rules
 from remora.playbook.tables import rules
 from remora.playbook.views import RuleView, rule_views
@@ -24,7 +24,9 @@ from remora.topics.topic import Topics
 
 class DreamRequest(InProject):
     confirm: bool = Field(False, description="Without it, only a preview.")
-    action: Literal["consolidate", "distil", "tidy"] = Field("consolidate", description="distil: rules only.")
+    action: Annotated[Literal["consolidate", "distil", "tidy"], SELF_EVIDENT] = Field(
+        "consolidate", description="distil only proposes rules; tidy is `remora tidy`."
+    )
     seconds: float = Field(TOOL_SECONDS, gt=0, le=3600, description="How long to wait. It then goes on unattended.")
 
 
@@ -62,7 +64,7 @@ class DreamReply(Reply):
 
 @operation(
     command="dream",
-    tool=Tool("remora_dream", "Consolidate or tidy memory, when the user asks.", ("confirm", "action")),
+    tool=Tool("remora_dream", "Consolidate memory or distil rules, if asked.", ("confirm", "action")),
 )
 def dream(call: Call, request: DreamRequest) -> DreamReply:
     """Draw observations and rule candidates from the facts that are new. Without --confirm, show what it would send."""

@@ -76,4 +76,6 @@ def _without_null(field: dict[str, Any]) -> dict[str, Any]:
 
 
 def _portable(field: dict[str, Any]) -> dict[str, Any]:
-    return {key: _portable(field[key]) if key == "items" else field[key] for key in _PORTABLE if key in field}
+    # A model pays for a description in every request, so one that only a person needs is left out.
+    keys = [key for key in _PORTABLE if key in field and not (key == "description" and field.get("x-self-evident"))]
+    return {key: _portable(field[key]) if key == "items" else field[key] for key in keys}
