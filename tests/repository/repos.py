@@ -43,7 +43,7 @@ class Repo:
         self.write(files or {})
         self.git("add", "--all")
         dates = {"GIT_AUTHOR_DATE": date, "GIT_COMMITTER_DATE": date} if date else {}
-        self.git("commit", "--allow-empty", "--file=-", stdin=message.encode(), **dates)
+        self.git("commit", "--allow-empty", "--allow-empty-message", "--file=-", stdin=message.encode(), **dates)
         return self.git("rev-parse", "HEAD")
 
     def commit_many(self, commits):

@@ -12,8 +12,8 @@ _FOR_DOCUMENTS = {"text", "title", "path", "tags", "idempotency_key", "quote", *
 
 
 class StoreRequest(FactRequest):
-    title: Name | None = Field(None, description="Makes text a document; replaces its namesake.")
-    path: LocalPath | None = Field(None, description="Or a text or PDF file.")
+    title: Name | None = Field(None, description="Makes it a document. Same title replaces.")
+    path: LocalPath | None = Field(None, description="A text or PDF file.")
     idempotency_key: Name | None = Field(None, description="For a document: a retry with the same key does nothing.")
 
 

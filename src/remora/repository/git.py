@@ -15,6 +15,8 @@ from remora.projects.folders import Folder
 from remora.store.ids import derived_id
 
 _SECONDS = 120
+_FATAL = 128
+_REMOTE_HEAD = "refs/remotes/origin/HEAD"
 _MOST_BYTES = 256 << 20
 
 _SETTINGS = (
@@ -83,9 +85,12 @@ class Git:
         return derived_id("g", Folder.at(str(self.top)).root().key)
 
     def run(
-        self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, may_miss: bool = False
+        self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, partly: bool = False
     ) -> str:
-        """What git prints, up to `most_bytes`. `lines` are its input. `may_miss` admits the status for "no match"."""
+        """What git prints, up to `most_bytes`. `lines` are its input.
+
+        `partly` takes what it could give: no match, or as much as a partial clone has.
+        """
         if (program := shutil.which("git")) is None:
             raise GitError("git is not installed, or not on the PATH. Install it, then `remora stop`.", code="no_git")
         own = {name: value for name, value in os.environ.items() if name[:4] != "GIT_" or name.startswith(_USERS_OWN)}
@@ -111,15 +116,17 @@ class Git:
                     process.kill()
                 process.wait()
                 deadline.cancel()
-            if process.returncode not in (0, int(may_miss)) and not cut:
+            if process.returncode not in ((0, 1, _FATAL) if partly else (0,)) and not cut:
                 complaints.seek(0)
                 said = " ".join(complaints.read(400).decode(errors="replace").split())
                 raise GitError(f"git {arguments[0]} failed in {self.top}: {said or 'it was stopped'}")
         return output.decode(errors="replace")
 
-    def log(self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES) -> str:
+    def log(
+        self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, partly: bool = False
+    ) -> str:
         safely = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-notes")
-        return self.run("log", *safely, *arguments, lines=lines, most_bytes=most_bytes)
+        return self.run("log", *safely, *arguments, lines=lines, most_bytes=most_bytes, partly=partly)
 
     @cached_property
     def heads(self) -> Heads:
@@ -132,8 +139,8 @@ class Git:
             for block in self.run("worktree", "list", "--porcelain").split("\n\n")
         ]
         # A branch that has no commit yet fails this.
-        here = self.run("rev-parse", "--quiet", "--verify", "HEAD", may_miss=True).strip() or None
-        branch = self.run("symbolic-ref", "--quiet", "HEAD", may_miss=True).strip().removeprefix("refs/heads/") or None
+        here = self.run("rev-parse", "--quiet", "--verify", "HEAD", partly=True).strip() or None
+        branch = self.run("symbolic-ref", "--quiet", "HEAD", partly=True).strip().removeprefix("refs/heads/") or None
         return Heads(
             branches,
             branch,
@@ -156,6 +163,3 @@ class Git:
         ignored = set(self.run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard").split("\0"))
         # A repository inside this one is listed as a folder.
         return sorted({path for path in listed if path and not path.endswith("/")} - ignored)
-
-
-_REMOTE_HEAD = "refs/remotes/origin/HEAD"

@@ -29,6 +29,9 @@ class Judge:
         tip = heads.branches.get(branch or "", heads.head)
         if tip is None or (branch, tip) == (anchor["judged_on"], anchor["judged_at"]):
             return anchor
+        # A partial clone has all the files only of what is checked out.
+        if branch not in heads.checked_out and not self._tree(tip).is_whole:
+            return anchor
         anchor = anchor | {"judged_on": branch}
         place, was_committed = self._place(anchor, tip), anchor["committed"]
         if place is None:

@@ -27,14 +27,16 @@ def trace(git: Git, path: str) -> tuple[list[str], list[str]]:
     hashes, names = [], [path]
     if git.heads.head:
         follow = [] if (git.top / path).is_dir() else ["--follow", "--name-only"]
-        output = git.log("-z", f"--max-count={_COMMITS}", "--format=%x01%H", *follow, git.heads.head, "--", path)
+        shape = ("-z", f"--max-count={_COMMITS}", "--format=%x01%H", *follow)
+        output = git.log(*shape, git.heads.head, "--", path, partly=True)
         for field in filter(None, output.split("\0")):
             (hashes if field[0] == "\x01" else names).append(field.strip("\x01\n"))
     names = list(dict.fromkeys(names))[:_FORMER_NAMES]
     tree = Tree(git, None)
     # A last part stands for the file unless another has it too.
     taken = {each.rpartition("/")[2] for each in git.files if each != path and tree.has(each)}
-    return names + [last for name in names if "." in (last := name.rpartition("/")[2]) and last not in taken], hashes
+    lasts = [last for name in names if "." in (last := name.rpartition("/")[2]) and last not in taken]
+    return list(dict.fromkeys(names + lasts)), hashes
 
 
 def _matches(rows: Sequence[Row[Any]]) -> list[Match]:

@@ -27,7 +27,7 @@ class Tree:
         if self.commit is None:
             files = set(self.git.files)
         else:
-            files = set(self.git.run("ls-tree", "-r", "-z", "--name-only", self.commit).split("\0")) - {""}
+            files = set(self.git.run("ls-tree", "-r", "-z", "--name-only", self.commit, partly=True).split("\0")) - {""}
         folders = {path.rpartition("/")[0] + "/" for path in files}
         return files | {folder[: at + 1] for folder in folders for at, char in enumerate(folder) if char == "/" and at}
 
@@ -37,6 +37,13 @@ class Tree:
         for path in self._paths:
             grouped[path.rstrip("/").rpartition("/")[2]].append(path)
         return grouped
+
+    @cached_property
+    def is_whole(self) -> bool:
+        listed = self.git.run(
+            "rev-list", "--objects", "--no-walk", "--missing=print", "--quiet", str(self.commit), "--"
+        )
+        return "?" not in listed
 
     def has(self, path: str) -> bool:
         return path in self._paths and (self.commit is not None or (self.git.top / path).exists())
@@ -59,7 +66,7 @@ class Tree:
             found: dict[str, dict[str, None]] = {symbol: {} for symbol in batch}
             where = (self.commit,) if self.commit else ("--untracked",)
             how = ("-z", "-I", "-w", "-E", "--no-color", "--no-textconv", "-e", "|".join(batch))
-            output = self.git.run("grep", *how, *where, "--", most_bytes=_GREP_BYTES, may_miss=True)
+            output = self.git.run("grep", *how, *where, "--", most_bytes=_GREP_BYTES, partly=True)
             for match in output.split("\n"):
                 path, _, line = match.removeprefix(f"{self.commit}:").partition("\0")
                 if language_of(path) and (symbol := defined_by(line)) in found and is_own(path):
@@ -80,7 +87,7 @@ def moves_between(git: Git, since: str | None, tip: str) -> list[tuple[str, str 
         output = git.log(*shape, "--find-renames", *_span(since, tip), "--")
     except GitError:
         # A partial clone lacks the contents to compare.
-        output = git.log(*shape, "--find-renames=100%", *_span(since, tip), "--")
+        output = git.log(*shape, "--find-renames=100%", *_span(since, tip), "--", partly=True)
     fields = iter(filter(None, output.split("\0")))
     return [(next(fields), next(fields) if status.strip().startswith("R") else None) for status in fields]
 
