@@ -69,6 +69,19 @@ def test_what_was_forgotten_does_not_return_with_a_rebase(owner, repo, sync, pur
     assert (sync()["commits"], found(owner, "narwhal")) == (2, [])
 
 
+def test_words_that_a_purge_cut_out_do_not_return_with_a_rebase(owner, repo, sync, on_disk):
+    secret = "The narwhal contract is worth nine million"
+    repo.commit(
+        f"Add billing for the large accounts\n\n{secret}. Invoices go out monthly.", date="2024-01-01T00:00:00Z"
+    )
+    sync()
+    owner.forget(id=owner.store(text=secret)["id"], purge=True)
+    repo.git("commit", "--amend", "--no-edit", "--allow-empty")
+    sync()
+    assert repo.git("rev-parse", "--short=7", "HEAD") in found(owner, "billing")[0]["text"]
+    assert on_disk("narwhal") == []
+
+
 def test_a_purged_project_takes_in_only_later_work(owner, repo, sync, on_disk, fake_clock):
     repo.commit("Add the walrus", {"README.md": "All about the narwhal"})
     fake_clock.advance(seconds=5)
@@ -188,7 +201,7 @@ def test_a_turn_with_nothing_new_asks_git_only_where_its_branches_are(repo, turn
     asked, run = [], Git.run
     monkeypatch.setattr(Git, "run", lambda git, *words, **more: asked.append(words[0]) or run(git, *words, **more))
     turn()
-    assert set(asked) == {"for-each-ref", "worktree", "rev-parse", "symbolic-ref"}
+    assert set(asked) == {"for-each-ref", "worktree", "rev-parse"}
 
 
 @pytest.mark.parametrize("how", ["project off", "opt-in", "home folder", "old conversation"])

@@ -79,7 +79,10 @@ def test_docs_follow_the_checkout(owner, repo, turn):
         [],
         ["README.md\n\nDeploy on Thursday"],
     )
-    repo.commit("Tidy", {"old.md": None})
+    repo.write({"new.md": "The penguin"})
+    turn()
+    assert owner.finds("penguin")
+    repo.commit("Tidy", {"old.md": None, "new.md": None})
     turn()
     assert (owner.finds("narwhal"), [each["id"] for each in docs(owner).values()]) == ([], [first])
 

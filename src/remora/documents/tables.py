@@ -26,6 +26,7 @@ documents = Table(
     Column("time", BigInteger, nullable=False),
     Column("hidden", Boolean, nullable=False),
     Index("documents_by_title", "project_id", "title_key"),
+    Index("documents_by_origin", "project_id", "origin"),
 )
 
 # A request to store a document, and what became of it.

@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 from pydantic import Field
 
@@ -18,7 +17,7 @@ from remora.projects.access import is_on
 from remora.projects.finding import USER_WIDE, writable_project
 from remora.recall.hits import Found, resolve
 from remora.recall.prompts import searchable
-from remora.repository.injecting import without_noise
+from remora.repository.injecting import relevant_to
 from remora.screening.blocks import PAST_REFERENCE, block
 from remora.screening.trivia import is_trivial
 from remora.search.dates import zone_of
@@ -26,7 +25,6 @@ from remora.search.moments import now_for
 from remora.search.overlap import words_of
 from remora.search.passages import texts_of
 from remora.search.query import Query, Within
-from remora.search.searcher import Searcher
 from remora.search.snippets import snippet
 
 _CANDIDATES = 24
@@ -66,7 +64,7 @@ def recall(call: Call, request: RecallRequest) -> Injection:
         valid_at=clock.now(), audience=request.session, not_refs=present, not_source_since=(request.session, since)
     )
     query = Query(prompt, now_for(request), _CANDIDATES, searchable(request.previous, settings), within)
-    matches = without_noise(partial(app.part(Searcher).relevant, [project, USER_WIDE]), query)
+    matches = relevant_to(app, [project, USER_WIDE], query)
     if not matches:
         return Injection(text="")
     with app.db.read() as connection:

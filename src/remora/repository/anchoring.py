@@ -1,11 +1,12 @@
 """Ties facts, rules and pages to the files and symbols that they name, and keeps those ties current."""
 
+from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, select, tuple_
 
 from remora import clock
 from remora.app import App
@@ -29,6 +30,8 @@ from remora.store.ids import derived_id
 # A name that more files define, such as `main`, points at nothing in particular.
 _MOST_DEFINITIONS = 3
 _TIMELINE = 5_000
+# Importing years of conversations must not search every commit.
+_PAST_COMMITS = 200
 
 
 class Text(NamedTuple):
@@ -77,7 +80,7 @@ def _texts_since(connection: Connection, project: str, revision: int) -> list[Te
         passages.c.part == 0,
         passages.c.kind.in_(ANCHORED_KINDS),
     )
-    rows = connection.execute(query).all()
+    rows = connection.execute(query.order_by(passages.c.time.desc())).all()
     texts = texts_of(connection, project, [row.ref for row in rows])
     facts = facts_by_id(connection, project, [row.ref for row in rows if row.kind == "fact"])
     return [
@@ -90,7 +93,8 @@ class _Finder:
 
     def __init__(self, git: Git, symbols: set[str]) -> None:
         self._git, self._symbols = git, symbols
-        self._tree = cache(lambda commit: Tree(git, commit))
+        self._past: set[str] = set()
+        self._tree = lru_cache(8)(lambda commit: Tree(git, commit))
         self._timeline = cache(self._read_timeline)
 
     def anchors(self, text: Text, names: Names) -> Iterator[Anchor]:
@@ -132,7 +136,9 @@ class _Finder:
         if not timeline or timeline[0][0] + clock.SECOND <= time:
             return []
         same_second = [commit for made, commit in timeline if made <= time < made + clock.SECOND]
-        return [*same_second[:3], *[commit for made, commit in timeline if made + clock.SECOND <= time][:1]]
+        commits = [*same_second[:3], *[commit for made, commit in timeline if made + clock.SECOND <= time][:1]]
+        self._past.update(commits[: _PAST_COMMITS - len(self._past)])
+        return [commit for commit in commits if commit in self._past]
 
     def _read_timeline(self, tip: str) -> list[tuple[int, str]]:
         output = self._git.run("rev-list", "--timestamp", "--first-parent", f"--max-count={_TIMELINE}", tip, "--")
@@ -146,14 +152,20 @@ def _judge(app: App, project: str, git: Git) -> None:
     # Those of a repository that has moved, or was on another machine, are this one's now.
     standing = [each for each in standing if each["repository"] == git.repository or each["repository"] not in others]
     judge = Judge(git, standing)
-    verdicts = [(each, judge.verdict(each) | {"repository": git.repository}) for each in standing]
-    if changed := [(before, after) for before, after in verdicts if after != before]:
-        with app.db.write() as connection:
-            for before, after in changed:
-                own = anchors.update().filter_by(project_id=project, ref=before["ref"], key=before["key"])
-                values = {name: value for name, value in after.items() if value != before[name]}
-                values |= {name: clean(values[name], app.settings) for name in values.keys() & {"path", "symbol"}}
-                connection.execute(own.values(values))
-                if values.keys() & {"path", "symbol", "gone_at"}:
-                    action = "flag as possibly stale" if after["gone_at"] else "follow the code"
-                    record(connection, project, "service", action, before["ref"])
+    # After most commits, every anchor gets the same change.
+    changes: defaultdict[tuple[tuple[str, Any], ...], list[tuple[str, str]]] = defaultdict(list)
+    for before in standing:
+        after = judge.verdict(before) | {"repository": git.repository}
+        if change := tuple((name, value) for name, value in after.items() if value != before[name]):
+            changes[change].append((before["ref"], before["key"]))
+    if not changes:
+        return
+    with app.db.write() as connection:
+        for change, keys in changes.items():
+            values = dict(change)
+            values |= {name: clean(values[name], app.settings) for name in values.keys() & {"path", "symbol"}}
+            for batch in batches(keys):
+                chosen = (anchors.c.project_id == project, tuple_(anchors.c.ref, anchors.c.key).in_(batch))
+                connection.execute(anchors.update().where(*chosen).values(values))
+            for ref in {ref for ref, _ in keys} if values.keys() & {"path", "symbol", "gone_at"} else ():
+                record(connection, project, "service", "flag" if values.get("gone_at") else "follow the code", ref)

@@ -130,22 +130,26 @@ class Git:
 
     @cached_property
     def heads(self) -> Heads:
-        listed = self.run("for-each-ref", "--format=%(refname) %(objectname) %(symref)", "refs/heads", _REMOTE_HEAD)
-        refs = [line.split(" ") for line in listed.split("\n") if line]
-        branches = {name.removeprefix("refs/heads/"): commit for name, commit, _ in refs if name != _REMOTE_HEAD}
-        default = [target.removeprefix("refs/remotes/origin/") for name, _, target in refs if name == _REMOTE_HEAD]
+        shape = "--format=%(HEAD)\t%(refname)\t%(objectname)\t%(symref)"
+        listed = self.run("for-each-ref", shape, "refs/heads", _REMOTE_HEAD)
+        branches, branch, default = {}, None, None
+        for mark, name, commit, target in (line.split("\t") for line in listed.split("\n") if line):
+            if name == _REMOTE_HEAD:
+                default = target.removeprefix("refs/remotes/origin/")
+            else:
+                branches[name := name.removeprefix("refs/heads/")] = commit
+                branch = name if mark == "*" else branch
         trees = [
             dict(line.partition(" ")[::2] for line in block.split("\n"))
             for block in self.run("worktree", "list", "--porcelain").split("\n\n")
         ]
-        # A branch that has no commit yet fails this.
-        here = self.run("rev-parse", "--quiet", "--verify", "HEAD", partly=True).strip() or None
-        branch = self.run("symbolic-ref", "--quiet", "HEAD", partly=True).strip().removeprefix("refs/heads/") or None
+        head = branches[branch] if branch else self.run("rev-parse", "--quiet", "--verify", "HEAD", partly=True).strip()
         return Heads(
             branches,
-            branch,
-            here,
-            next((name for name in (*default, "main", "master", "trunk", branch) if name in branches), None),
+            # One that has no commit yet is not listed.
+            branch or (None if head else Folder.at(str(self.top)).branch()),
+            head or None,
+            next((name for name in (default, "main", "master", "trunk", branch) if name in branches), None),
             frozenset(tree["branch"].removeprefix("refs/heads/") for tree in trees if "branch" in tree),
             frozenset(tree["HEAD"] for tree in trees if "detached" in tree),
         )

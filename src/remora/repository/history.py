@@ -1,5 +1,6 @@
 """Keeps the stored commits equal to the history of the repository's branches."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,7 @@ from remora.repository.log import MESSAGE_CHARS, Commit, issues_in, millis, read
 from remora.repository.tables import commits
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean
-from remora.search.passages import Findable, publish
+from remora.search.passages import Findable, publish, texts_of
 from remora.search.searcher import Searcher
 from remora.settings import Settings
 from remora.store.audit import record
@@ -28,6 +29,8 @@ _FILES_IN_TEXT = 8
 # A turn may have to wait for one batch to be written, or indexed.
 _BATCH = 500
 SHORT_HASH = 7
+TRAILER = re.compile(rf"(?m)^\([0-9a-f]{{{SHORT_HASH}}}[:)].*")
+"""The line after a commit's message, with its hash and its first files."""
 
 
 @dataclass
@@ -111,6 +114,14 @@ def _row(commit: Commit, git: Git, with_diff: bool, settings: Settings) -> dict[
     }
 
 
+def _keep_wording(connection: Connection, project: str, rows: dict[str, dict[str, Any]]) -> None:
+    """A purge may have cut words out of a commit, and a rebase must not bring them back."""
+    texts = texts_of(connection, project, rows)
+    for old in connection.execute(select(commits).filter_by(project_id=project).where(commits.c.id.in_(rows))):
+        if (row := rows[old.id])["with_diff"] == old.with_diff and old.id in texts:
+            row["text"] = texts[old.id].replace(f"({old.hash[:SHORT_HASH]}", f"({row['hash'][:SHORT_HASH]}")
+
+
 def _write(connection: Connection, project: str, rows: list[dict[str, Any]], had: set[str]) -> set[str]:
     ids = [row["id"] for row in rows]
     purged, hidden = excluded(connection, project, ids), forgotten(connection, project, ids)
@@ -118,7 +129,9 @@ def _write(connection: Connection, project: str, rows: list[dict[str, Any]], had
     rows = [row for row in rows if row["id"] not in purged and row["committed_at"] > since]
     if not rows:
         return set()
-    drop(connection, project, commits, [row["id"] for row in rows if row["id"] in had])
+    again = {row["id"]: row for row in rows if row["id"] in had}
+    _keep_wording(connection, project, again)
+    drop(connection, project, commits, list(again))
     findables = []
     for row in rows:
         row |= {"project_id": project, "hidden": row["id"] in hidden}

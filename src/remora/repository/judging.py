@@ -11,6 +11,9 @@ from remora import clock
 from remora.repository.git import Git
 from remora.repository.trees import Tree, follow_path, follow_symbol, moves_between
 
+# As many paths as fit a command line on Windows.
+_HOMES = 200
+
 Anchor = dict[str, Any]
 """A row of the anchors table."""
 
@@ -20,6 +23,8 @@ class Judge:
         self._git, self._heads = git, git.heads
         self._symbols = {name for each in anchors if each["symbol"] for name in (each["symbol"], each["name"])}
         self._tree = cache(lambda commit: Tree(git, commit))
+        homes = sorted({each["path"] for each in anchors if each["symbol"]})[:_HOMES]
+        self._homes = cache(lambda commit: Tree(git, commit, only=homes))
         self._moves = cache(lambda since, tip: moves_between(git, since, tip))
         self._merged = cache(self._is_merged)
 
@@ -66,7 +71,9 @@ class Judge:
         tree, path, symbol = self._tree(commit), anchor["path"], anchor["symbol"]
         if symbol is None:
             return {"path": path, "symbol": None} if tree.has(path) else None
-        # All at once, as each search reads every file.
+        # Most are still where they were. Either search is for all at once, as it reads the files once.
+        if path in self._homes(commit).definitions({symbol, *self._symbols})[symbol]:
+            return {"path": path, "symbol": symbol}
         files = tree.definitions({symbol, *self._symbols})[symbol]
         return {"path": path if path in files else files[0], "symbol": symbol} if files else None
 

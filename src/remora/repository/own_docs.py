@@ -1,12 +1,13 @@
 """The repository's own docs, kept as documents."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
+from remora import clock
 from remora.app import App
 from remora.documents.files import MARKUP, is_inside, read_file
 from remora.documents.keeping import Draft, drop, keep
@@ -45,20 +46,19 @@ def known_docs(connection: Connection, project: str, git: Git) -> dict[str, str]
     return {row.path: row.id for row in sorted(rows, key=lambda row: (row.path.count("/"), row.path))}
 
 
-def stamp_of(git: Git, paths: Iterable[str]) -> str:
-    """Changes with the commit, and with any edit to these files."""
+def stamp_of(git: Git, paths: Collection[str], unchanged_since: int | None = None) -> str:
+    """Changes with the commit, with any edit to these files, and with a new file beside them.
+
+    Empty if one was edited after `unchanged_since`, while they were being read.
+    """
     stamps = []
-    for path in paths:
+    for path in sorted({".", ".gitignore", *paths, *(path.rpartition("/")[0] for path in paths)}):
         with suppress(OSError):
             stat = (git.top / path).stat()
+            if unchanged_since and unchanged_since < stat.st_mtime_ns // 1_000_000 <= clock.now():
+                return ""
             stamps.append(f"{path} {stat.st_mtime_ns} {stat.st_size}")
     return derived_id("s", str(git.top), git.heads.head or "", *stamps)
-
-
-def has_new_docs(git: Git, known: Container[str]) -> bool:
-    """Among the files that git does not track yet."""
-    untracked = git.run("ls-files", "-z", "--others", "--exclude-standard").split("\0")
-    return any(is_doc(path) and path not in known for path in untracked)
 
 
 def sync_docs(app: App, project: str, git: Git) -> int:

@@ -16,7 +16,7 @@ from remora.repository.findings import note_finding
 from remora.repository.git import Git, GitError
 from remora.repository.history import sync_history
 from remora.repository.log import millis
-from remora.repository.own_docs import has_new_docs, known_docs, stamp_of, sync_docs
+from remora.repository.own_docs import known_docs, stamp_of, sync_docs
 from remora.repository.progress import Turns, note_state, state_of
 from remora.repository.survey import survey
 from remora.repository.tables import commits
@@ -40,7 +40,7 @@ class Changes:
 
 
 def sync(app: App, project: str, git: Git, *, asked: bool = False) -> Changes:
-    """`asked` says that a person wants it now, and so also finds docs that are not yet committed."""
+    """`asked` says that a person wants it now, and need not wait for enough commits to be surveyed."""
     with app.part(Turns).locks["sync", project]:
         try:
             changes = _sync(app, project, git, asked)
@@ -70,12 +70,12 @@ def _sync(app: App, project: str, git: Git, asked: bool) -> Changes:
     after: dict[str, Any] = before | state
     if settings.survey:
         after["docs"] = stamp_of(git, docs)
-        if after["docs"] != before["docs"] or (asked and has_new_docs(git, docs)):
+        if after["docs"] != before["docs"]:
             began = clock.now()
             changes.docs = sync_docs(app, project, git)
             with app.db.read() as connection:
                 docs = known_docs(connection, project, git)
-            after["docs"] = stamp_of(git, docs)
+            after["docs"] = stamp_of(git, docs, began)
             count = int(git.run("rev-list", "--count", heads.head, "--")) if heads.head else 0
             if asked or is_due(before["surveyed"], count):
                 changes.findings, after["surveyed"] = _survey(app, project, git, list(docs), began), count

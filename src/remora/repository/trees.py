@@ -16,9 +16,9 @@ _MOST_COMMITS = 5_000
 
 
 class Tree:
-    def __init__(self, git: Git, commit: str | None) -> None:
-        """Without a commit, the checkout as it is on disk."""
-        self.git, self.commit = git, commit
+    def __init__(self, git: Git, commit: str | None, only: Sequence[str] = ()) -> None:
+        """Without a commit, the checkout as it is on disk. `only` are the files to look for symbols in."""
+        self.git, self.commit, self._only = git, commit, only
         self._definitions: dict[str, list[str]] = {}
 
     @cached_property
@@ -66,7 +66,7 @@ class Tree:
             found: dict[str, dict[str, None]] = {symbol: {} for symbol in batch}
             where = (self.commit,) if self.commit else ("--untracked",)
             how = ("-z", "-I", "-w", "-E", "--no-color", "--no-textconv", "-e", "|".join(batch))
-            output = self.git.run("grep", *how, *where, "--", most_bytes=_GREP_BYTES, partly=True)
+            output = self.git.run("grep", *how, *where, "--", *self._only, most_bytes=_GREP_BYTES, partly=True)
             for match in output.split("\n"):
                 path, _, line = match.removeprefix(f"{self.commit}:").partition("\0")
                 if language_of(path) and (symbol := defined_by(line)) in found and is_own(path):
