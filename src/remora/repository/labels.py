@@ -21,7 +21,7 @@ _COMMITS, _DOCUMENTS = (
 def labels_of(connection: Connection, project: str, matches: Iterable[Match]) -> dict[str, str]:
     """Matches of other kinds get none, and cost nothing."""
     kinds = {match.ref: match.kind for match in matches}
-    labels = {}
+    labels: dict[str, str] = {}
     if ids := [ref for ref, kind in kinds.items() if kind == "commit"]:
         rows = connection.execute(_COMMITS, {"project": project, "ids": ids})
         labels |= {row.id: f"commit {row.hash[:SHORT_HASH]}" for row in rows}

@@ -24,7 +24,8 @@ _SHOWN = select(*passages.c["project_id", "kind", "ref", "source_id", "role", "s
 
 def trace(git: Git, path: str) -> tuple[list[str], list[str]]:
     """The names that it goes by, its path first, and the hashes of the commits that touched it."""
-    hashes, names = [], [path]
+    hashes: list[str] = []
+    names = [path]
     if git.heads.head:
         follow = [] if (git.top / path).is_dir() else ["--follow", "--name-only"]
         shape = ("-z", f"--max-count={_COMMITS}", "--format=%x01%H", *follow)
