@@ -1,6 +1,8 @@
 import pytest
 
-from remora.settings import load_settings
+from remora.client import Client
+from remora.settings import load_settings, save_settings
+from tests.dsh.harness import eventually
 
 
 def test_a_key_is_read_from_the_input_and_the_spend_is_shown(cli, model):
@@ -19,3 +21,12 @@ def test_setup_picks_a_provider_only_when_one_is_named(cli, home, tmp_path, opti
     (tmp_path / "dsh_home" / "profiles").mkdir(parents=True)
     assert "language model" in cli("setup", *options, stdin=answer, check=False).stdout
     assert load_settings(home).llm == provider
+
+
+def test_work_that_waits_for_a_host_does_not_keep_the_service(cli, home, workspace):
+    cli("model", "use", "host")
+    messages = [{"key": "1", "role": "user", "text": "The database is Postgres."}]
+    Client(home).call("ingest", workspace=workspace, session="s", messages=messages)
+    assert cli.json("status")["awaiting_extraction"] == 1
+    save_settings(home, idle_minutes=0.005)
+    eventually(lambda: not home.owner_address.exists())

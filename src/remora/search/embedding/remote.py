@@ -1,6 +1,5 @@
 """A model behind an OpenAI-style `/embeddings` endpoint."""
 
-import ipaddress
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +8,7 @@ import httpx
 import numpy as np
 
 from remora.errors import Invalid, Unavailable
+from remora.llm.endpoint import is_loopback
 from remora.search.embedding.model import Vectors, normalize
 from remora.store.database import batches
 
@@ -44,7 +44,7 @@ class RemoteModel:
             raise Invalid("embedding_key has characters that a key cannot have.")
         self._client = httpx.Client(
             headers={"Authorization": f"Bearer {key}"} if key else {},
-            trust_env=not _is_loopback(base.host),
+            trust_env=not is_loopback(base.host),
         )
         self._queries = ThreadPoolExecutor(4, "embedding query")
         self._resting_until = 0.0
@@ -104,10 +104,3 @@ class RemoteModel:
     def _failure(self, kind: type[Unavailable], what: str) -> Unavailable:
         advice = "Check embedding_url, embedding_key and embedding_model."
         return kind(f"The embedding endpoint {self._host} {what}. {advice}")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
