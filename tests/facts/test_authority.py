@@ -18,6 +18,15 @@ def test_the_users_own_words_can_replace_what_the_user_said_before(owner, agent,
     assert "moved to Vitest" in owner.read(id=stored["id"])["detail"]["evidence"][0]["text"]
 
 
+def test_what_changed_may_be_named_by_the_fact_that_is_replaced(owner, agent):
+    old = owner.store(text="测试环境的网关端口是 8080")["id"]
+    owner.says("端口改成 9090 了", session="current")
+    with pytest.raises(Refused):
+        agent.store(text="测试环境的网关端口是 7070", supersedes=old, quote="端口改成 9090 了")
+    stored = agent.store(text="测试环境的网关端口是 9090", supersedes=old, quote="端口改成 9090 了")
+    assert stored["fact"]["authority"] == "user"
+
+
 @pytest.mark.parametrize(
     ("said", "role", "session", "quote"),
     [

@@ -132,3 +132,11 @@ def test_a_passage_that_only_has_the_words_of_an_ended_fact_is_not_outdated(owne
     owner.says(passage, role="assistant")
     owner.store(text="Invoices carry a random code", supersedes=owner.store(text=SAID)["id"])
     assert [hit["status"] for hit in owner.search(query="invoices", kinds=["message"])["hits"]] == ["current"]
+
+
+def test_yesterday_is_shown_as_the_speakers_day_wherever_the_service_runs(owner):
+    said = {"key": "1", "role": "user", "text": "记住：昨天发了版", "time": "2026-03-10T00:30:00+08:00"}
+    owner.ingest(session="a", messages=[said])
+    days = {hit["kind"]: hit["time"][:10] for hit in owner.search(query="昨天发了版", zone="UTC")["hits"]}
+    assert days == {"fact": "2026-03-09", "message": "2026-03-10"}
+    assert "2026-03-09" in owner.brief(session="new", zone="UTC")["text"]

@@ -312,3 +312,9 @@ def test_no_wording_survives_being_cut_out(secret, before, after):
     spans = statement.verbatim(text)
     assert bool(spans) == (statement.wording is not None)
     assert all(not statement.verbatim(piece) for piece in without(text, spans).split(PURGED))
+
+
+def test_a_fact_whose_value_only_begins_the_same_is_untouched(owner):
+    owner.store(text="We pin Python 3.1.2")
+    owner.forget(id=owner.store(text="We pin Python 3.1")["id"], purge=True)
+    assert owner.finds("Python") == ["We pin Python 3.1.2"]

@@ -54,6 +54,7 @@ def _fact(captured: Captured, message: Message, number: int, statement: Statemen
         about=USER if statement.personal else None,
         session=message.session,
         branch=None if statement.personal else captured.branch,
+        zone=message.zone,
         importance=_IMPORTANCE,
         used_at=now,
     )

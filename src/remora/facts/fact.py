@@ -52,6 +52,7 @@ class Fact:
     session: str | None = None
     session_only: bool = False
     branch: str | None = None
+    zone: str | None = None
     importance: float = 0.5
     tags: list[str] = field(default_factory=list)
     correction: bool = False

@@ -92,12 +92,20 @@ _TAIL = lazy(
     | [,，;；][ ]?(?:(?:然后|现在|接下来|顺便|先|请)+帮我|(?:and[ ])?now[ ]|(?:so[ ])?(?:can|could)[ ]you[ ]).*"""
 )
 _ITEM = lazy(r"[ \t]*(?:[-*•][ ]|\d\d?[.、)）][ ]?)(?=\S)")
-EVERYWHERE = lazy(
-    r"""(?<!not[ ])(?<!not[ ]in[ ])(?<!not[ ]for[ ])\b(?:(?:all|every|any)[ ](?:of[ ])?(?:my[ ]|our[ ])?
-    |across[ ](?:my[ ])?|(?:whichever|whatever)[ ])
-      (?:projects?|repos?|repositories)\b(?![ ](?:in|under|files?|members?|settings|dependencies)\b)
-    | (?<!不是)(?<![下里中]的)(?<![下里中])(?:所有|全部|任何|每一?个|跨|(?:不管|无论)[在是]?(?:哪个|什么))的?
-        (?:项目|仓库)(?!成员|文件|依赖|配置) | 全局记住"""
+_ALL_PROJECTS = r"""(?:(?:all|every|any)[ ](?:of[ ])?(?:my[ ]|our[ ])?|across[ ](?:my[ ])?|(?:whichever|whatever)[ ])
+    (?:projects?|repos?|repositories)\b(?![ ](?:in|under|here|files?|members?|settings|dependencies)\b)"""
+_ALL_PROJECTS_CHINESE = r"""(?:所有|全部|任何|每一?个|跨|(?:不管|无论)[在是]?(?:哪个|什么))的?(?:项目|仓库)
+    (?!成员|文件|依赖|配置)"""
+EVERYWHERE = lazy(rf"(?<!not[ ])\b{_ALL_PROJECTS} | (?<!不是){_ALL_PROJECTS_CHINESE}")
+# The words must say where the statement holds. In "admins can see all projects" they are what it is about.
+_HOLDS_EVERYWHERE = lazy(
+    rf"""(?:^|\n|[,:;][ ]|\bremember[ ](?:that[ ])?)
+        (?:in[ ]|for[ ]|across[ ]|(?=\w+[ ](?:of[ ])?my[ ]|wh|across)){_ALL_PROJECTS}
+    | (?:^|\n|[,:;][ ]|\bnow[ ]on[ ])(?:please[ ])?(?:i|we|use|always|never|don't|answer|reply|write)\b
+        [^,;\n]{{0,120}}?(?<!not)[ ](?:in[ ]|for[ ]|across[ ]|(?=across)){_ALL_PROJECTS}
+    | (?:^|[\n，,：:；; ]|记住|以后|今后)(?:我的?)?[在对]?{_ALL_PROJECTS_CHINESE}
+        (?=[里中]?[，,：:]|[^，,。]{{0,8}}(?:用(?!户)|一律|统一|都不?[要别]|喜欢))
+    | (?:以后|今后)在?每一?个(?:项目|仓库) | 全局记住"""
 )
 
 
@@ -123,7 +131,9 @@ def find_statements(message: str) -> list[Statement]:
             said = text[start:end].strip()
             is_empty = _NOTHING_SAID().fullmatch(words) and not words.startswith('"')
             if not (is_empty or is_question(words) or is_trivial(said)):
-                personal = bool(EVERYWHERE().search(masked[min(opening, start) : sentences[number][1]] + "\n" + words))
+                personal = bool(
+                    _HOLDS_EVERYWHERE().search(masked[min(opening, start) : sentences[number][1]] + "\n" + words)
+                )
                 statements.setdefault(said, Statement(said, personal))
     return list(statements.values())
 
@@ -163,7 +173,7 @@ def _stated(masked: str, sentences: list[tuple[int, int]], number: int) -> Itera
         if sentence.endswith((":", "：")):
             yield from _listed(masked, end)
         else:
-            keeps_opening = _CONDITION().search(before) or EVERYWHERE().search(before)
+            keeps_opening = _CONDITION().search(before) or _HOLDS_EVERYWHERE().search(before)
             yield start + (0 if keeps_opening else standing.start("rule")), end
 
 

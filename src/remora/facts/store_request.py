@@ -95,7 +95,13 @@ def store_fact(call: Call, request: FactRequest) -> FactStored:
         old = find_fact(connection, [project, USER_WIDE], request.supersedes) if request.supersedes else None
         fact = _draft(call, request, text, project, old)
         evidence = []
-        if said := user_said(connection, project, request.session, request.quote, lambda words: states(words, text)):
+        if said := user_said(
+            connection,
+            project,
+            request.session,
+            request.quote,
+            lambda words: states(words, text, old.text if old else ""),
+        ):
             evidence = [Ref(project, said.id)]
             fact = as_restatement(connection, replace(fact, authority=Authority.USER), evidence[0])
         stored = _write(call, connection, fact, old, evidence)

@@ -24,8 +24,11 @@ _ERRAND = lazy(
 )
 
 
-def states(words: str, statement: str) -> bool:
-    """Whether the user's words state this fact, and the statement adds no more than a name for its subject."""
+def states(words: str, statement: str, replaced: str = "") -> bool:
+    """Whether the user's words state this fact, and the statement adds no more than a name for its subject.
+
+    Words that announce a change seldom repeat what it is about, so that may come from the `replaced` fact.
+    """
     if max(len(words), len(statement)) > LONGEST or is_trivial(words):
         return False
     asserted = " ".join(each for each in SENTENCE().findall(words) if _is_asserted(each, statement))
@@ -34,6 +37,8 @@ def states(words: str, statement: str) -> bool:
     said = flatten(clause for clause in read_claims(asserted) if stems_of(clause) & claimed_stems)
     if _CHANGE().search(asserted) and not _denied(said):
         claimed = _without_the_replaced(claimed, said)
+        known = stances_of(flatten(read_claims(replaced))) - stances_of(said)
+        claimed = [kept for clause in claimed if (kept := [t for t in clause if (t.stem, t.stance) not in known])]
     return _agree(said, flatten(claimed)) and _covers(said, claimed)
 
 

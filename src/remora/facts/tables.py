@@ -32,6 +32,8 @@ facts = Table(
     Column("session", String),
     Column("session_only", Boolean, nullable=False),
     Column("branch", String),
+    # The speaker's, in which its dates are days.
+    Column("zone", String),
     Column("importance", Float, nullable=False),
     Column("tags", JSON, nullable=False),
     Column("correction", Boolean, nullable=False),

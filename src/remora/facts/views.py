@@ -65,6 +65,7 @@ class FactView(Model):
     @classmethod
     def of(cls, fact: Fact, zone: tzinfo) -> "FactView":
         values = {name: getattr(fact, name) for name in cls.model_fields if name not in ("code_note", "proof")}
+        zone = zone_of(fact.zone) if fact.zone else zone
         for name in ("time", "valid_from", "valid_to", "recorded_at", "superseded_at"):
             values[name] = None if values[name] is None else clock.to_datetime(values[name], zone)
         values.update(status=fact.status(clock.now()), authority=Authority(fact.authority).name.lower())

@@ -9,6 +9,7 @@ from remora.facts.fact import Authority, Fact
 from remora.facts.tables import facts
 from remora.projects.anchor_notes import AnchorNote
 from remora.screening.blocks import one_line
+from remora.search.dates import zone_of
 from remora.search.moments import day
 
 DIGEST_CHARS = 400
@@ -101,5 +102,6 @@ def fit_digest(candidates: Iterable[Fact], zone: tzinfo, code: Mapping[str, Anch
 
 def _line(fact: Fact, zone: tzinfo, note: AnchorNote | None) -> str:
     by = "" if fact.authority >= Authority.USER else f" by {Authority(fact.authority).name.lower()}"
+    zone = zone_of(fact.zone) if fact.zone else zone
     until = "" if fact.valid_to is None else f", until {day(fact.valid_to - 1, zone)}"
     return f"- [{fact.id} {day(fact.time, zone)}{by}{until}{f', {note.text}' if note else ''}] {one_line(fact.text)}"

@@ -19,6 +19,7 @@ from remora.playbook.stale import outdated_by_rules
 from remora.projects.anchor_notes import ANCHORED_KINDS, anchor_notes
 from remora.repository.labels import labels_of
 from remora.screening.blocks import one_line
+from remora.search.dates import zone_of
 from remora.search.query import Match
 
 # The share of its score that a memory loses when the code that it names is gone.
@@ -98,11 +99,14 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
     notes = anchor_notes(connection, [project], [match.ref for match in matches if match.kind in ANCHORED_KINDS])
     found = []
     for match in matches:
+        # "Yesterday", said just after midnight, is a day only where it was said.
+        own = facts.get(match.ref) or rows.get(match.ref)
+        local = zone_of(own.zone) if own and own.zone else zone
         hit = Hit(
             id=match.ref,
             kind=match.kind,
             text=match.text,
-            time=clock.to_datetime(match.time, zone),
+            time=clock.to_datetime(match.time, local),
             score=round(match.score, 4),
             project=project,
             session=match.source_id,
@@ -117,7 +121,7 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
         if fact := facts.get(match.ref):
             hit.text, hit.role, hit.branch = fact.text, Authority(fact.authority).name.lower(), fact.branch
             hit.status, hit.basis, hit.proof = fact.status(clock.now()), fact.basis, proofs.get(fact.id)
-            hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, zone)
+            hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, local)
             found.append(Found(hit, fact))
         elif (row := rows.get(match.ref)) and not row.hidden:
             hit.key, hit.branch = row.key, branches.get(row.session)

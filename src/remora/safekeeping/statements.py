@@ -22,6 +22,8 @@ _SPACED = r"[^\W_\u0e00-\U000323af]"
 _WORD = re.compile(f"{_SPACED}{{4,}}")
 _WITH_DIGIT = re.compile(f"(?<!{_SPACED})(?={_SPACED}*\\d){_SPACED}++")
 _CAPITALISED = re.compile(r"(?<=[^\s.!?:：。\"'*#>-])\s?([A-Z][A-Za-z]{3,})")
+# "Python 3.1" is not said in "Python 3.1.2", nor "host db" in "host db-replica".
+_NOT_CONTINUED = r"(?!(?<=\d)\.\d|(?<=[a-z\d])[_-][a-z\d])"
 _SENTENCE = re.compile(r"\S[^\n]*?(?:[。！？；]|[.!?](?=\s)|$)", re.M)
 _LEAD_IN = words_of(f"{PURGED} remember noted got ok okay sure please 记住 请记住 记住了 记下了 好的 收到 明白")
 
@@ -50,7 +52,7 @@ class Statement:
         self.names = {word.lower() for word in (*_WITH_DIGIT.findall(self.text), *_CAPITALISED.findall(self.text))}
         self.core = self.text.strip().rstrip(".。!！")
         distinctive = len(self.core.encode()) in _DISTINCTIVE_BYTES and (len(self.words) > 1 or self.names or long)
-        self.wording = _whole(r"\s+".join(map(re.escape, self.core.split()))) if distinctive else None
+        self.wording = _whole(r"\s+".join(map(re.escape, self.core.split())) + _NOT_CONTINUED) if distinctive else None
 
     def verbatim(self, text: str) -> list[Span]:
         return [found.span() for found in self.wording.finditer(text)] if self.wording else []

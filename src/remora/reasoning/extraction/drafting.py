@@ -89,6 +89,7 @@ class Drafter:
             kind="experience" if experience else "world",
             session=message.session,
             branch=None if personal else window.branch,
+            zone=message.zone,
             importance=_IMPORTANCE[grounded.by_user],
             used_at=now,
         )
