@@ -16,6 +16,7 @@ READING = {
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),
     *("dsh_hello", "watch_host", "list_fact_changes"),
+    *("list_pages", "preview_page", "page_source", "page_history"),
     *("entity", "entities", "review_due"),
     *("model_status", "try_model", "usage", "extraction_status", "extract_now"),
     *("dsh_model_wait", "dsh_model_take", "dsh_model_answer"),
@@ -68,6 +69,12 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("update_task", id=task, note="Zebra note")
     run("complete_task", id=task)
     run("task", agent, action="create", text="Count the zebra stripes")
+    run("add_page", name="Zebra page", question="zebra", trigger="manual")
+    run("set_page", page="Zebra page", size=200)
+    run("page_defaults", depth="low")
+    run("edit_page", page="Zebra page", add="Zebra words")
+    for name in ("clear_page", "refresh_page", "delete_page"):
+        run(name, page="Zebra page")
     run("extraction_mission", text="Zebra decisions")
     run("use_model", provider="host")
     run("extract_history", confirm=True)

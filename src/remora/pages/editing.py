@@ -13,10 +13,10 @@ _HEADING = re.compile(r"## +(\S.*)")
 _FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
 
 
-def edited(page: Page, old: Sequence[Line], text: str) -> list[Line]:
+def edited(page: Page, old: Sequence[Line], text: str, earlier: Sequence[Line] = ()) -> list[Line]:
     """What is unchanged keeps its evidence. What is new is the person's, and what is missing is struck."""
     shown = [line for line in old if line.shown]
-    lines = list(_read(page, [line for line in old if line.stands and line.origin != "person"], text))
+    lines = list(_read(page, [line for line in (*earlier, *old) if line.origin != "person"], text))
     before, after = ([(line.section, line.id) for line in side] for side in (shown, lines))
     blocks = SequenceMatcher(None, before, after, autojunk=False).get_matching_blocks()
     unmoved = {index for block in blocks for index in range(block.b, block.b + block.size)}

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import Connection, select
 
-from remora.archive.tables import sessions
-from remora.errors import Invalid
+from remora.errors import Invalid, NotFound
 from remora.facts.fact import SHARED, USER
 from remora.pages.lines import Line, read_lines
 from remora.pages.page import Page, select_pages
@@ -32,10 +31,9 @@ def page_named(connection: Connection, projects: Sequence[str], name: str, viewe
     if kind in PEER_PAGES:
         return next(iter(layers_of(connection, projects, kind, key or USER, viewer)), None)
     if kind == "summary":
-        of_session = (sessions.c.project_id == pages.c.project_id) & (sessions.c.id == pages.c.key)
-        query = select(pages).join(sessions, of_session).where(pages.c.project_id.in_(projects), pages.c.kind == kind)
-        query = query.where(~pages.c.hidden, pages.c.key == key if key else pages.c.version.is_not(None))
-        row = connection.execute(query.order_by(sessions.c.updated_at.desc()).limit(1)).first()
+        query = select(pages).filter_by(project_id=projects[0], kind=kind, hidden=False)
+        query = query.where(pages.c.key == key if key else pages.c.covered_until.is_not(None) & pages.c.enabled)
+        row = connection.execute(query.order_by(pages.c.covered_until.desc()).limit(1)).first()
         return Page.of(row) if row else None
     return None
 
@@ -50,7 +48,10 @@ def layers_of(connection: Connection, projects: Sequence[str], kind: str, peer: 
 def find_page(connection: Connection, projects: Sequence[str], name: str) -> Page:
     if page := page_named(connection, projects, name):
         return page
-    kind, row = locate(connection, projects, name)
+    try:
+        kind, row = locate(connection, projects, name)
+    except NotFound:
+        raise NotFound(f"There is no page {name!r} here. `remora page list --all` shows them.") from None
     if kind.table not in (pages, page_lines):
         raise Invalid(f"{row.id} is a {kind.name}, not a page. `remora page list` shows them.")
     return select_pages(connection, [row.project_id], pages.c.id == row._mapping.get("page", row.id))[0]

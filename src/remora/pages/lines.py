@@ -1,7 +1,7 @@
 """The lines of a page, and whether each still stands."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,9 +11,7 @@ from remora import clock
 from remora.pages.page import Page
 from remora.pages.tables import page_layout, page_lines
 from remora.projects.tables import evidence
-from remora.projects.things import Ref
 from remora.search.tables import passages
-from remora.store.database import batches
 from remora.store.ids import derived_id
 
 Origin = Literal["digest", "model", "data", "person"]
@@ -99,26 +97,14 @@ def citations(connection: Connection, project: str, ids: Sequence[str]) -> dict[
     return cites
 
 
-def lines_on(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
-    """The lines, of any version of any page, that cite one of these."""
-    refs = set(refs)
-    query = select(page_lines.c.project_id, page_lines.c.id).join(evidence, _CITED)
-    return {
-        Ref(*row)
-        for project in {ref.project for ref in refs}
-        for batch in batches(ref.id for ref in refs if ref.project == project)
-        for row in connection.execute(query.where(evidence.c.project_id == project, evidence.c.ref.in_(batch)))
-    }
-
-
-def markdown(lines: Iterable[Line]) -> str:
+def markdown(lines: Iterable[Line], notes: Mapping[str, str] | None = None) -> str:
     """The lines of a section are together already."""
     parts, section = [], ""
     for line in lines:
         if line.section != section:
             section = line.section
             parts.append(f"\n## {section}")
-        parts.append(line.markdown())
+        parts.append(line.markdown() + (f" ({notes[line.id]})" if notes and line.id in notes else ""))
     return "\n".join(parts).strip("\n")
 
 

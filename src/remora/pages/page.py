@@ -59,6 +59,7 @@ class Page:
     asked: str = ""
     seen: str = ""
     covered: int = 0
+    covered_until: int | None = None
     created_at: int
     consolidated_at: int | None = None
     checked_at: int | None = None

@@ -43,6 +43,8 @@ pages = Table(
     Column("asked", String, nullable=False),
     Column("seen", String, nullable=False),
     Column("covered", Integer, nullable=False),
+    # The time of the last of those messages.
+    Column("covered_until", BigInteger),
     Column("created_at", BigInteger, nullable=False),
     Column("consolidated_at", BigInteger),
     # When its trigger was last acted on, and when the model was last called for it.
@@ -51,6 +53,7 @@ pages = Table(
     Column("error", String),
     Column("hidden", Boolean, nullable=False),
     Index("pages_by_kind", "project_id", "kind", "key"),
+    Index("pages_by_time", "project_id", "kind", "covered_until"),
 )
 
 page_defaults = Table(

@@ -10,7 +10,7 @@ from remora import clock
 from remora.pages.lines import Line, by_section, read_lines
 from remora.pages.page import Page, update_page
 from remora.pages.tables import page_layout, page_lines, page_versions, pages
-from remora.projects.exclusions import excluded
+from remora.projects.exclusions import exclude, excluded
 from remora.projects.tables import evidence, forgettings
 from remora.search.overlap import share_within, words_of
 from remora.search.passages import Findable, erase, publish, texts_of
@@ -59,11 +59,12 @@ def same_layout(one: Sequence[Line], other: Sequence[Line]) -> bool:
 def save_version(connection: Connection, page: Page, lines: Sequence[Line], author: Author) -> Page:
     """A new version, unless nothing differs."""
     project, now = page.project_id, clock.now()
-    purged = excluded(connection, project, [line.id for line in lines if line.origin != "person"])
+    purged = excluded(connection, project, [line.id for line in lines])
+    # Only a person may write again what was purged.
     lines = by_section(
-        replace(line, id=new_id("n")) if line.origin == "person" and _is_marked(connection, page, line) else line
+        replace(line, id=new_id("n")) if line.id in purged else line
         for line in lines
-        if line.id not in purged
+        if line.id not in purged or line.origin == "person"
     )
     if same_layout(lines, read_lines(connection, page)):
         return page
@@ -91,11 +92,6 @@ def save_version(connection: Connection, page: Page, lines: Sequence[Line], auth
     return page
 
 
-def _is_marked(connection: Connection, page: Page, line: Line) -> bool:
-    """A person may write again what was purged."""
-    return bool(excluded(connection, page.project_id, [line.id]))
-
-
 def erase_content(connection: Connection, page: Page) -> Page:
     """With its history."""
     page = update_page(connection, page, version=None, asked="", seen="")
@@ -105,6 +101,9 @@ def erase_content(connection: Connection, page: Page) -> Page:
 
 
 def delete_page(connection: Connection, page: Page) -> None:
+    """For good: no import or restore brings it back."""
+    lines = connection.scalars(select(page_lines.c.id).filter_by(project_id=page.project_id, page=page.id))
+    exclude(connection, page.project_id, [page.id, *lines])
     erase_content(connection, page)
     connection.execute(pages.delete().filter_by(project_id=page.project_id, id=page.id))
 

@@ -13,17 +13,19 @@ from remora import clock
 from remora.errors import NotFound
 from remora.facts.perspective import viewer
 from remora.operation import Call, Model, Reply
+from remora.pages.digests import is_chinese
 from remora.pages.finding import PEER_PAGES, folded, layers_of, readable_pages
 from remora.pages.lines import Line, markdown, read_lines
 from remora.pages.page import Page, PageKind, select_pages
 from remora.pages.tables import page_lines, page_versions, pages
+from remora.projects.anchor_notes import anchor_notes
 from remora.projects.finding import USER_WIDE
 from remora.projects.things import Kind, ReadRequest, Ref, register
 from remora.search.dates import zone_of
 
 _LINKS = 8
 _SHARED_SOURCES = 2
-_DIGEST = "A digest: excerpts chosen by rule, without a language model."
+_DIGEST = ("A digest: excerpts chosen by rule, without a language model.", "摘录：按规则选取，未使用语言模型。")
 
 
 class Link(Model):
@@ -48,7 +50,11 @@ class PageView(Model):
         notes = [self.id, "all projects" * self.user_wide, "edited by hand" * self.edited]
         notes.append(f"updated {self.updated_at:%Y-%m-%d %H:%M}" if self.updated_at else "")
         question = self.question * (self.kind == "knowledge" and self.question != self.name)
-        head = (f"# {self.name} ({', '.join(filter(None, notes))})", question, _DIGEST * self.digest)
+        head = (
+            f"# {self.name} ({', '.join(filter(None, notes))})",
+            question,
+            _DIGEST[is_chinese([self.question])] * self.digest,
+        )
         return "\n".join(filter(None, head)) + "\n\n" + (self.text or "Nothing yet.")
 
 
@@ -79,12 +85,19 @@ def view_of(connection: Connection, page: Page, zone: tzinfo, lines: Sequence[Li
         question=page.question,
         observer=page.observer,
         user_wide=page.project_id == USER_WIDE,
-        text=markdown(shown),
+        text=markdown(shown, _code_notes(connection, page, shown)),
         data=data,
         digest=any(line.origin == "digest" and not line.hand for line in shown),
         edited=any(line.origin == "person" or line.hand == "struck" for line in lines),
         updated_at=None if time is None else clock.to_datetime(time, zone),
     )
+
+
+def _code_notes(connection: Connection, page: Page, lines: Sequence[Line]) -> dict[str, str]:
+    """For the lines that name code which has moved on. A digest's line names what its fact does."""
+    named = {line.id: line.cites[0] if line.origin == "digest" else line.id for line in lines}
+    notes = anchor_notes(connection, [page.project_id], named.values())
+    return {id_: notes[ref].text for id_, ref in named.items() if ref in notes}
 
 
 def _links(connection: Connection, page: Page) -> list[Link]:
@@ -136,4 +149,4 @@ def _lines_of(connection: Connection, row: Row[Any]) -> list[Ref]:
 
 
 register(Kind("page", pages, _show, parts=_lines_of))
-register(Kind("line", page_lines, _show))
+register(Kind("line", page_lines, _show, restates=True))

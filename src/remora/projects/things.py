@@ -39,6 +39,8 @@ class Kind:
     """What it says. Messages that repeat this go with it. Without words, only a person can forget it."""
     from_user: Callable[[Connection, Row[Any]], bool] = lambda *_: True
     """If so, an agent may forget it only at the user's word."""
+    restates: bool = False
+    """It only says again what its evidence says, so it goes whenever any of that is hidden, cut or deleted."""
 
 
 KINDS: dict[str, Kind] = {}
@@ -89,3 +91,15 @@ def citers_of(connection: Connection, project: str, refs: Iterable[str]) -> list
             select(evidence).where(evidence.c.project_id == project, evidence.c.ref.in_(batch))
         )
     ]
+
+
+def restating(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
+    """The things that restate one of these, in the same project."""
+    refs, found = set(refs), set[Ref]()
+    for table in (kind.table for kind in KINDS.values() if kind.restates):
+        cited = (evidence.c.citer == table.c.id) & (evidence.c.project_id == table.c.project_id)
+        for project in {ref.project for ref in refs}:
+            query = select(table.c.id).join(evidence, cited).where(evidence.c.project_id == project)
+            for batch in batches(ref.id for ref in refs if ref.project == project):
+                found |= {Ref(project, id_) for id_ in connection.scalars(query.where(evidence.c.ref.in_(batch)))}
+    return found

@@ -4,12 +4,14 @@ from pydantic import Field
 
 from remora.archive.sessions import session_row
 from remora.archive.showings import note_shown, shown
+from remora.facts.perspective import viewer
 from remora.operation import Call, InProject, Reply, Tool, operation
 from remora.projects.access import is_on, readable_projects
 from remora.projects.finding import USER_WIDE, visible_projects, writable_project
 from remora.recall.briefing import briefing_of, build_brief, save_briefing
 from remora.recall.notes import notes_for
 from remora.recall.operations import Injection
+from remora.recall.paged import Reader
 from remora.repository.jobs import notice
 from remora.screening.blocks import block
 from remora.search.dates import zone_of
@@ -18,10 +20,14 @@ from remora.topics.topic import Topics
 _TOPICS_NAMED = 50
 
 
+def _reader(call: Call, request: InProject, projects: list[str]) -> Reader:
+    return Reader(projects, zone_of(request.zone), viewer(call, request), request.session)
+
+
 @operation(command="brief", hosts=True)
 def brief(call: Call, request: InProject) -> Injection:
-    """Show what stands in front of the model on every turn: notes, rules, a digest and the open tasks."""
-    app, session = call.app, request.session
+    """Show what stands in front of the model on every turn: notes, rules, a digest, open tasks and pages."""
+    app, session, settings = call.app, request.session, call.app.settings
     project = writable_project(app, request) if session else visible_projects(app, request)[0]
     if not is_on(app, "recall", project, session):
         return Injection(text="")
@@ -30,8 +36,9 @@ def brief(call: Call, request: InProject) -> Injection:
         own = briefing_of(connection, project, session)
         # A fork has its parent's brief in its history.
         earlier = own or briefing_of(connection, project, conversation.parent if conversation else None)
-        projects = list(dict.fromkeys((project, USER_WIDE)))
-        built = build_brief(connection, app.settings, projects, zone_of(request.zone), earlier)
+        reader = _reader(call, request, list(dict.fromkeys((project, USER_WIDE))))
+        reader = replace(reader, conversation=conversation, summarising=settings.llm != "off")
+        built = build_brief(connection, settings, reader, earlier)
         # Hosts put the brief back after compacting, while everything else that was shown is gone.
         since = (conversation.compacted_at if conversation else None) or 0
         new = set(built.ids) - shown(connection, project, session, since) if session and built.ids else set()
@@ -61,7 +68,7 @@ def context(call: Call, request: InProject) -> ContextReply:
     app, session = call.app, request.session
     projects = readable_projects(call, request)
     with app.db.read() as connection:
-        built = build_brief(connection, app.settings, projects, zone_of(request.zone))
+        built = build_brief(connection, app.settings, _reader(call, request, projects))
         names = Topics(connection, projects).names()
         if briefing_of(connection, projects[0], session):
             built = replace(built, rules="")

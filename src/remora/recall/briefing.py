@@ -1,12 +1,13 @@
-"""The rules, digest and open tasks that stand in front of a conversation.
+"""The rules, digest, open tasks and pages that stand in front of a conversation.
 
-A host sends the whole brief again whenever a byte of it changes. So its facts and tasks are chosen once, when the
-conversation begins, and after that they only leave. Rules are always those in force.
+A host sends the whole brief again whenever a byte of it changes. So its facts, tasks and pages are chosen once, when
+the conversation begins, and after that they only leave. Rules are always those in force. Only summaries join
+later: the last session's if it comes a little late, and the conversation's own after a compaction.
 """
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import tzinfo
+from typing import Any
 
 from sqlalchemy import Connection, bindparam, or_, select
 
@@ -14,6 +15,7 @@ from remora import clock
 from remora.playbook.rule import Rule, in_force
 from remora.projects.anchor_notes import AnchorNote, anchor_notes
 from remora.recall.digest import choose_facts, fit_digest, still_true
+from remora.recall.paged import Chosen, Reader, from_pages
 from remora.recall.tables import briefings
 from remora.screening.blocks import PAST_REFERENCE, block
 from remora.search.moments import day
@@ -28,11 +30,14 @@ _RULES_LABEL = "The user's standing rules. Follow them, unless the user says oth
 _MOST_TASKS = 8
 _TASK_CHARS = 120
 
-_ONE = select(*briefings.c["began_at", "facts", "tasks", "more_tasks", "rules"]).where(
+_ONE = select(*(column for column in briefings.c if not column.primary_key)).where(
     briefings.c.project_id == bindparam("project"), briefings.c.session == bindparam("session")
 )
 _SAVE = upsert(briefings)
-_SAVE = _SAVE.on_conflict_do_update(list(briefings.primary_key), set_={"rules": _SAVE.excluded.rules})
+_SAVE = _SAVE.on_conflict_do_update(
+    list(briefings.primary_key),
+    set_={name: _SAVE.excluded[name] for name in ("rules", "pages")},
+)
 _OPEN = select(tasks).where(tasks.c.project_id.in_(bindparam("projects", expanding=True)), IS_OPEN, ~tasks.c.hidden)
 _STILL_OPEN = _OPEN.where(tasks.c.id.in_(bindparam("ids", expanding=True)))
 _MOST_PRESSING = (
@@ -50,6 +55,7 @@ class Briefing:
     facts: list[str]
     tasks: list[str]
     more_tasks: bool
+    pages: dict[str, Any]
     rules: list[str]
 
 
@@ -58,13 +64,15 @@ class Brief:
     rules: str
     digest: str
     tasks: str
+    from_pages: str
+    """The user's card, the summaries and the page list."""
     ids: list[str]
     """What it shows."""
     briefing: Briefing
     """What to build the conversation's next one from."""
 
     def blocks(self) -> list[str]:
-        known = "\n".join(filter(None, (self.digest, self.tasks and f"Open tasks:\n{self.tasks}")))
+        known = "\n".join(filter(None, (self.digest, self.tasks and f"Open tasks:\n{self.tasks}", self.from_pages)))
         parts = (("rules", _RULES_LABEL, self.rules), ("memory", PAST_REFERENCE, known))
         return [block(*part) for part in parts if part[-1]]
 
@@ -78,25 +86,26 @@ def save_briefing(connection: Connection, project: str, session: str, briefing: 
     connection.execute(_SAVE, {"project_id": project, "session": session, **asdict(briefing)})
 
 
-def build_brief(
-    connection: Connection, settings: Settings, projects: Sequence[str], zone: tzinfo, earlier: Briefing | None = None
-) -> Brief:
+def build_brief(connection: Connection, settings: Settings, reader: Reader, earlier: Briefing | None = None) -> Brief:
+    projects, zone = reader.projects, reader.zone
     now, scope = clock.now(), {"projects": list(projects)}
     rules = in_force(connection, projects, now)
+    said, began_at = {rule.text for rule in rules}, earlier.began_at if earlier else now
+    paged = from_pages(connection, reader, Chosen(**earlier.pages) if earlier else None, began_at, now, said)
     if earlier:
         candidates = still_true(connection, projects, earlier.facts, earlier.began_at, now)
         rows = connection.execute(_STILL_OPEN, scope | {"ids": earlier.tasks}).all() if earlier.tasks else []
         open_tasks = sorted((Task(**row._asdict()) for row in rows), key=lambda task: earlier.tasks.index(task.id))
     else:
-        said = {rule.text for rule in rules}
-        candidates = choose_facts(connection, projects, now, settings.half_life_days)
+        said |= {fact.text for fact in paged.card}
+        candidates = choose_facts(connection, projects, reader.viewer, now, settings.half_life_days)
         candidates = [fact for fact in candidates if fact.text not in said]
         pressing = [Task(**row._asdict()) for row in connection.execute(_MOST_PRESSING, scope | {"now": now})]
         open_tasks = pressing[:_MOST_TASKS]
     code = anchor_notes(connection, projects, [rule.id for rule in rules] + [fact.id for fact in candidates])
     facts, digest = fit_digest(candidates, zone, code)
     rule_ids, fact_ids, task_ids = [each.id for each in rules], [each.id for each in facts], [e.id for e in open_tasks]
-    briefing = earlier or Briefing(now, fact_ids, task_ids, len(pressing) > _MOST_TASKS, [])
+    briefing = earlier or Briefing(now, fact_ids, task_ids, len(pressing) > _MOST_TASKS, {}, [])
 
     names = Topics(connection, projects).names_of(rule_ids + task_ids) if rule_ids or task_ids else {}
     rule_lines = [by_topic((names[rule.id], _rule_line(rule, zone, code.get(rule.id))) for rule in rules)]
@@ -108,8 +117,9 @@ def build_brief(
         rules="\n".join(filter(None, rule_lines)),
         digest=digest,
         tasks="\n".join(filter(None, task_lines)),
-        ids=rule_ids + fact_ids + task_ids,
-        briefing=replace(briefing, rules=list(dict.fromkeys(briefing.rules + rule_ids))),
+        from_pages=paged.text,
+        ids=rule_ids + fact_ids + task_ids + paged.ids,
+        briefing=replace(briefing, pages=asdict(paged.chosen), rules=list(dict.fromkeys(briefing.rules + rule_ids))),
     )
 
 

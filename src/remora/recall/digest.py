@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
-from sqlalchemy import BigInteger, Connection, bindparam, exists, func, or_, select
+from sqlalchemy import BigInteger, Connection, String, bindparam, exists, func, or_, select
 
-from remora.facts.fact import Authority, Fact
+from remora.facts.fact import SHARED, Authority, Fact
 from remora.facts.tables import facts
 from remora.projects.anchor_notes import AnchorNote
 from remora.screening.blocks import one_line
@@ -31,6 +31,7 @@ _TRUE_NOW = {
 _best = (
     select(_top)
     .where(_top.c.project_id == bindparam("project"), ~_top.c.archived, *_TRUE_NOW[_top])
+    .where(_top.c.observer.in_([SHARED, func.coalesce(bindparam("viewer", type_=String), _top.c.observer)]))
     .where(func.length(_top.c.text) <= _FACT_CHARS)
     .order_by(_top.c.pinned.desc(), _top.c.importance.desc(), _top.c.recorded_at.desc())
     .limit(_CANDIDATES)
@@ -40,6 +41,7 @@ _best = (
 _OVERTAKEN = exists().where(
     _rival.c.project_id == _best.c.project_id,
     _rival.c.subject == _best.c.subject,
+    _rival.c.observer.in_([SHARED, _best.c.observer]),
     _rival.c.fingerprint != _best.c.fingerprint,
     _rival.c.valid_from > _best.c.valid_from,
     _rival.c.authority >= _best.c.authority,
@@ -52,14 +54,17 @@ _BY_ID = select(facts).where(
 )
 
 
-def choose_facts(connection: Connection, projects: Sequence[str], now: int, half_life_days: float) -> list[Fact]:
+def choose_facts(
+    connection: Connection, projects: Sequence[str], viewer: str | None, now: int, half_life_days: float
+) -> list[Fact]:
     """Candidates for the digest, best first, one for each subject."""
 
     def worth(fact: Fact) -> tuple[bool, float, int, str]:
         stated = 0.2 * (fact.authority >= Authority.USER)
         return fact.pinned, fact.importance + stated + 0.3 * fact.strength(now, half_life_days), fact.time, fact.id
 
-    rows = (row for project in projects for row in connection.execute(_BEST, {"project": project, "now": now}))
+    asked = {"viewer": viewer, "now": now}
+    rows = (row for project in projects for row in connection.execute(_BEST, asked | {"project": project}))
     chosen, said = [], set[object]()
     for fact in sorted(map(Fact.of, rows), key=worth, reverse=True):
         about = {fact.fingerprint, (fact.subject, fact.project_id) if fact.subject else fact.id}
@@ -89,9 +94,11 @@ def still_true(connection: Connection, projects: Sequence[str], ids: Sequence[st
     return [standing[place] for place in sorted(standing)]
 
 
-def fit_digest(candidates: Iterable[Fact], zone: tzinfo, code: Mapping[str, AnchorNote]) -> tuple[list[Fact], str]:
+def fit_digest(
+    candidates: Iterable[Fact], zone: tzinfo, code: Mapping[str, AnchorNote], chars: int = DIGEST_CHARS
+) -> tuple[list[Fact], str]:
     """Those that fit, in the order given but the possibly stale last, and their lines with the newest first."""
-    room, lines = DIGEST_CHARS + 1, []
+    room, lines = chars + 1, []
     for fact in sorted(candidates, key=lambda each: each.id in code and code[each.id].stale):
         if len(fact.text) < room and len(line := _line(fact, zone, code.get(fact.id))) < room:
             lines.append((fact, line))

@@ -12,6 +12,7 @@ briefings = Table(
     Column("facts", JSON, nullable=False),
     Column("tasks", JSON, nullable=False),
     Column("more_tasks", Boolean, nullable=False),
+    Column("pages", JSON, nullable=False),
     # Every rule that it has been shown.
     Column("rules", JSON, nullable=False),
     info={"local": True},

@@ -77,7 +77,7 @@ def forget(call: Call, request: ForgetRequest) -> ForgetReply:
         going = reach.things | {
             ref
             for ref, mention in reach.mentions(connection, thorough=False).items()
-            if mention.spans and mention.kind == "message" and (as_user or mention.role != "user")
+            if mention.spans and mention.kind in ("message", "page") and (as_user or mention.role != "user")
         }
         hide(connection, row.id, going)
         record(connection, row.project_id, call.actor, "forget", row.id, len(going))

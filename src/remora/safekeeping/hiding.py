@@ -11,7 +11,7 @@ from remora.archive.messages import read_messages
 from remora.archive.tables import messages, sessions
 from remora.projects.finding import USER_WIDE
 from remora.projects.tables import forgettings
-from remora.projects.things import KINDS, Ref
+from remora.projects.things import KINDS, Ref, restating
 from remora.safekeeping.mentions import by_project
 from remora.safekeeping.reach import with_derived
 from remora.safekeeping.statements import gives_away
@@ -25,7 +25,8 @@ _CAUSES = select(forgettings.c.cause).where(
 
 
 def hide(connection: Connection, cause: str, refs: Iterable[Ref]) -> None:
-    for project, ids in by_project(refs).items():
+    refs = set(refs)
+    for project, ids in by_project(refs | restating(connection, refs)).items():
         marker = {"project_id": project, "cause": cause, "time": clock.now()}
         insert_missing(connection, forgettings, [marker | {"ref": id_} for id_ in ids])
         set_hidden(connection, project, ids, True)

@@ -14,7 +14,7 @@ from remora.facts.tables import facts
 from remora.jobs.queue import enqueue
 from remora.projects.exclusions import WHOLE_PROJECT, exclude
 from remora.projects.tables import evidence, forgettings
-from remora.projects.things import KINDS, Ref
+from remora.projects.things import KINDS, Ref, restating
 from remora.safekeeping.hiding import hide, unhide
 from remora.safekeeping.layout import content_tables, free_text, map_text, within
 from remora.safekeeping.mentions import Mention, by_project
@@ -44,7 +44,9 @@ def purge(connection: Connection, cause: str, reach: Reach) -> Purged:
     cut = {ref: mention for ref, mention in mentions.items() if mention.spans}
     gone = reach.things | {ref for ref, mention in cut.items() if not worth_keeping(mention.rest)}
     unhide(connection, list({*scopes, *by_project(reach.things)}), cause)
-    for ref in cut.keys() - gone:
+    restated = restating(connection, cut)
+    delete(connection, restated)
+    for ref in cut.keys() - gone - restated:
         if cut[ref].kind == "message":
             _keep_rest(connection, ref, cut[ref])
             gone.add(ref)
@@ -143,7 +145,8 @@ def remove(connection: Connection, refs: Iterable[Ref]) -> None:
 
 def delete(connection: Connection, refs: Iterable[Ref]) -> None:
     """Delete these things, and every row that points at one through a `ref` column."""
-    for project, ids in by_project(refs).items():
+    refs = set(refs)
+    for project, ids in by_project(refs | restating(connection, refs)).items():
         _drop_titles(connection, project, ids)
         for batch in batches(ids):
             for table in (kind.table for kind in KINDS.values()):
