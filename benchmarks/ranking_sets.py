@@ -5,8 +5,11 @@ Embedding the sets takes minutes, so vectors are kept in a cache file between ru
 
 import argparse
 import json
+import random
+import re
 import sqlite3
 import tempfile
+from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,8 +24,11 @@ from remora.projects.revisions import raise_revision
 from remora.search.embedding import DEFAULT_MODEL, load_model, quantize
 from remora.search.passages import Findable, publish
 from remora.search.query import Query
+from remora.search.searcher import Searcher
+from remora.search.splitting import split
 from remora.search.tables import passages, vectors
 
+PROMPTS = json.loads(Path(__file__).with_name("silence_prompts.json").read_bytes())
 UNDATED = datetime(2026, 1, 1, tzinfo=UTC)
 
 
@@ -76,13 +82,74 @@ class Case:
         return f"{self.set}/{self.name}"
 
 
-def read_cases(folder):
+def read_cases(folder, pattern="*/*.json"):
     cases = []
-    for file in sorted(folder.glob("*/*.json")):
+    for file in sorted(folder.glob(pattern)):
         data = json.loads(file.read_bytes())
         questions = [question for question in data["questions"] if question["evidence"]]
         cases.append(Case(file.parent.name, file.stem, data["turns"], questions))
     return cases
+
+
+def notes_case():
+    """Short statements in Chinese and English, asked for in other words and in the other language."""
+    notes = list(enumerate(PROMPTS["notes"]))
+    turns = [
+        {"id": f"note {n}", "session": f"note {n}", "speaker": "user", "time": None, "text": note["text"]}
+        for n, note in notes
+    ]
+    asked = [
+        {"text": text, "evidence": [f"note {n}"], "asked_at": None} for n, note in notes for text in note["prompts"]
+    ]
+    return Case("notes", "all", turns, asked)
+
+
+def lookup_cases(cases, per_case=12):
+    """Made-up searches for a few uncommon words of one passage, by any speaker and anywhere in a message.
+
+    The sets' evidence is mostly short and the user's. Without these, a fit learns to bury long replies.
+    """
+    chance = random.Random(0)
+    made = []
+    for case in cases:
+        pieces = [(turn, piece) for turn in case.turns for piece in split(turn["text"])]
+        words = [dict.fromkeys(re.findall(r"[a-z]{4,}", piece.lower())) for _, piece in pieces]
+        spread = Counter(word for found in words for word in found)
+        questions = []
+        for place in chance.sample(range(len(pieces)), per_case):
+            uncommon = [word for word in words[place] if spread[word] < len(pieces) / 50]
+            if len(uncommon) >= 3:
+                text = " ".join(chance.sample(uncommon, 3))
+                questions.append({"text": text, "asked_at": None, "evidence": [pieces[place][0]["id"]]})
+        made.append(Case(case.set, case.name, case.turns, questions))
+    return made
+
+
+class FixedSearcher(Searcher):
+    """Searches with the given model, or by keyword alone."""
+
+    def __init__(self, app, model):
+        super().__init__(app)
+        self.fixed = model
+
+    def model(self):
+        return self.fixed
+
+
+def refs_by_passage(app):
+    with app.db.read() as connection:
+        return dict(connection.execute(select(passages.c.id, passages.c.ref)).all())
+
+
+def descend(gradient_of, start, steps, pace, floor=-np.inf):
+    """Adam, slowing to a stop."""
+    values, mean, spread = start, 0, 0
+    for step in range(1, steps + 1):
+        gradient = gradient_of(values)
+        mean, spread = 0.9 * mean + 0.1 * gradient, 0.99 * spread + 0.01 * gradient**2
+        stride = pace * (1.05 - step / steps) * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+        values = np.maximum(values - stride * mean / (np.sqrt(spread) + 1e-8), floor)
+    return values
 
 
 def moment(text):
@@ -94,11 +161,11 @@ def query_of(question, limit=10):
 
 
 @contextmanager
-def throwaway_app():
+def throwaway_searcher(model):
     with tempfile.TemporaryDirectory() as folder:
         app = open_app(Home(folder))
         try:
-            yield app
+            yield app, app.part(lambda app: FixedSearcher(app, model))
         finally:
             app.close()
 

@@ -14,7 +14,7 @@ from operator import add
 
 import Stemmer
 
-from remora.search.stopwords import CHINESE_STOP_CHARACTERS, CHINESE_STOP_WORDS, ENGLISH_STOP_WORDS
+from remora.search.stopwords import CHINESE_STOP_CHARACTERS, CHINESE_STOP_WORDS, ENGLISH_STOP_WORDS, IRREGULAR_FORMS
 
 # Scripts written without spaces between words: Thai, kana, Han and Hangul.
 _UNSPACED = "\u0e01-\u0e4e\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af"
@@ -79,6 +79,11 @@ def spellings(keyword: str) -> list[set[str]]:
     return [wholes] if wholes == parts else [wholes, parts]
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it is mainly Chinese or the like, in which a character says about as much as three letters."""
+    return not text.isascii() and 4 * sum(map(len, _RUN.findall(text))) > len(text)
+
+
 def located_terms(text: str) -> Iterator[tuple[int, str]]:
     """Each term, after the position in `text` where its word or character starts."""
     for word in _WORD.finditer(text):
@@ -115,4 +120,4 @@ def _word_terms(word: str) -> tuple[str, ...]:
     parts = [part for part in _PART_BOUNDARY.split(word) if part]
     forms = ["".join(parts), *parts] if len(parts) > 1 else parts or [word]
     # A stemmer may not be shared between threads, and is cheap to make.
-    return tuple(Stemmer.Stemmer("english", 0).stemWords(list(map(_fold, forms))))
+    return tuple(Stemmer.Stemmer("english", 0).stemWords([IRREGULAR_FORMS.get(f, f) for f in map(_fold, forms)]))

@@ -8,17 +8,17 @@ from remora.search.embedding import Model
 _CHATTER = (
     "Okay, thanks, that sounds good.",
     "Can you help me with this?",
-    "What should we do next?",
+    "Go on with the next one.",
     "Please fix the code and run it again.",
     "I was thinking about it yesterday.",
     "Here is a summary of the main points.",
     "好的，谢谢，就这样吧。",
     "你能帮我看一下这个吗？",
-    "接下来应该做什么？",
+    "继续，做下一个。",
     "把代码改一下再运行。",
 )
 
 
 def background_of(model: Model) -> Array:
-    mean: Array = np.mean([model.encode_query(text) for text in _CHATTER], axis=0)
-    return mean
+    """A row for each piece of chatter."""
+    return np.array([model.encode_query(text) for text in _CHATTER])

@@ -1,7 +1,6 @@
 """Gathers the few hundred items worth ranking, with the raw evidence on each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,52 +8,49 @@ from remora.search.arrays import NOBODY, Array, distinct, largest, spans
 from remora.search.catalog import Catalog
 from remora.search.corpus import Corpus, View, weigh
 from remora.search.index_files import Contents
+from remora.search.pool import Pool, Table
 from remora.search.query import Within
 from remora.search.question import Question
 
-SEEDS = 40
+SEEDS = 48
 # When a filter leaves no more rows than this, reading their terms is quicker than paging through tantivy's hits.
 _FEW_ROWS = 1500
 # How far down the hits to look for texts that differ.
 _DEEPEST = 1000
-_COPIED = ("time", "weight", "length", "asks", "by_assistant", "in_conversation", "digest", "row_count")
+_COPIED = (
+    "time",
+    "weight",
+    "length",
+    "asks",
+    "about_listener",
+    "cues",
+    "by_assistant",
+    "in_conversation",
+    "digest",
+    "row_count",
+)
 
-Table = dict[str, Array]
 Best = Callable[[int], tuple[Array, Array]]
 """Given a count, that many of the best rows or all that there are, and their scores."""
-
-
-@dataclass(frozen=True)
-class Pool:
-    corpus: Corpus
-    items: Table
-    """Parallel arrays. `previous`, `next` and `session` are places in them."""
-    passages: Table
-    """The items' passages, item after item. `counts` has a column for each of the corpus's terms."""
-
-    def __len__(self) -> int:
-        return len(self.items["time"])
-
-    def per_item(self, combine: np.ufunc, values: Array) -> Array:
-        """Folds a value of each passage into one for each item."""
-        combined: Array = combine.reduceat(values, self.items["first"])
-        return combined
 
 
 def gather(indexes: Sequence[Contents], question: Question, within: Within, limit: int, background: Array) -> Pool:
     corpus, views = weigh(indexes, question, background)
     parts = [_gather(view, corpus, question, within, max(SEEDS, limit)) for view in views]
     first = 0
-    for items, _ in parts:
+    for project, (items, _) in enumerate(parts):
+        # The same text in another project is not a repeat.
+        items["digest"] ^= project
         for name in "previous", "next", "session":
             items[name][items[name] != NOBODY] += first
         first += len(items["time"])
-    items, passages = (
-        {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        for tables in zip(*parts, strict=True)
-    )
+    items, passages = map(_joined, zip(*parts, strict=True))
     items["first"] = items["row_count"].cumsum() - items["row_count"]
     return Pool(corpus, items, passages)
+
+
+def _joined(tables: Sequence[Table]) -> Table:
+    return tables[0] if len(tables) == 1 else {name: np.concatenate([t[name] for t in tables]) for name in tables[0]}
 
 
 def in_periods(times: Array, periods: Sequence[tuple[int, int]]) -> Array:
@@ -102,6 +98,8 @@ def _gather(view: View, corpus: Corpus, question: Question, within: Within, seed
 
 def _seeds(view: View, corpus: Corpus, allowed: Array, count: int) -> list[Array]:
     """The best rows by keyword, and by meaning."""
+    if len(allowed) <= count:
+        return [np.flatnonzero(allowed)]
     catalog = view.contents.catalog
     found = [_different_texts(catalog, _by_keyword(view, corpus, allowed), count)]
     if corpus.direction is not None:

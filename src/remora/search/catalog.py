@@ -1,7 +1,7 @@
 """What an index knows of its items (messages, facts and so on) and their passages, short of words and vectors."""
 
-import re
 from collections.abc import Iterable, Sequence
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from sqlalchemy import Row
 
 from remora.search.analysis import fingerprint
 from remora.search.arrays import NOBODY, Array, Columns, Lookup
+from remora.search.cues import cues_of, listener_share, question_share
 from remora.search.query import Within
 
-Item = Sequence[Row[Any]]
+Record = Row[*tuple[Any, ...]]
+Item = Sequence[Record]
 """The passages of one ref, in order."""
 
 _ABSENT, _LIVE, _ARCHIVED = range(3)
@@ -23,7 +25,9 @@ _ITEM_COLUMNS: dict[str, DTypeLike] = {
     "first_row": np.int32,
     "row_count": np.int32,
     "length": np.float32,
-    "asks": np.float32,
+    "asks": np.float16,
+    "about_listener": np.float16,
+    "cues": np.uint8,
     "time": np.int64,
     "weight": np.float32,
     "state": np.uint8,
@@ -36,11 +40,10 @@ _ITEM_COLUMNS: dict[str, DTypeLike] = {
     "next": np.int32,
 }
 _ROW_COLUMNS: dict[str, DTypeLike] = {"id": np.int64, "item": np.int32}
-_SENTENCE_END = re.compile(r"[.!?](?=\s|$)|[。！？]")
 
 
 class Catalog:
-    """Items and passages are numbered in the order they arrive. A text never changes: it is erased and published anew."""
+    """Items and passages are numbered in the order they arrive. A text never changes."""
 
     def __init__(self) -> None:
         self.items = Columns(_ITEM_COLUMNS)
@@ -69,24 +72,28 @@ class Catalog:
     def speaker_names(self) -> list[str]:
         return [str(self.names[number]) for number in self.speakers]
 
-    def add(self, items: Sequence[Item], lengths: Sequence[int]) -> Array:
-        """Numbers new items, given the length in terms of each passage. They match nothing until described."""
+    def add(self, items: Sequence[Item], analysed: Sequence[Sequence[str]]) -> Array:
+        """Numbers new items, given the terms of each passage. They match nothing until described."""
         old_items, old_rows = len(self.items), len(self.rows)
         numbers = np.arange(old_items, old_items + len(items))
         counts = np.array([len(item) for item in items])
-        self.rows.grow(len(lengths))
+        self.rows.grow(len(analysed))
         self.rows["id"][old_rows:] = [passage.id for item in items for passage in item]
         self.rows["item"][old_rows:] = numbers.repeat(counts)
 
         starts = counts.cumsum() - counts
+        texts = ["".join(passage.text for passage in item) for item in items]
+        terms = [list(chain(*analysed[start:end])) for start, end in pairwise([*starts.tolist(), len(analysed)])]
         self.items.grow(len(items))
         new = {
             "ref": [fingerprint(item[0].ref) for item in items],
-            "digest": [fingerprint(item[0].kind + "".join(p.text for p in item).strip()) for item in items],
+            "digest": [fingerprint(item[0].kind + text.strip()) for item, text in zip(items, texts, strict=True)],
             "first_row": old_rows + starts,
             "row_count": counts,
-            "length": np.add.reduceat(lengths, starts),
-            "asks": [_question_share(item[-1].text) for item in items],
+            "length": list(map(len, terms)),
+            "asks": [question_share(item[-1].text) for item in items],
+            "about_listener": list(map(listener_share, terms)),
+            "cues": list(map(cues_of, texts, terms)),
             "previous": NOBODY,
             "next": NOBODY,
         }
@@ -94,7 +101,7 @@ class Catalog:
             self.items[name][old_items:] = values
         return numbers
 
-    def describe(self, numbers: Array, heads: Sequence[Row[Any]]) -> None:
+    def describe(self, numbers: Array, heads: Sequence[Record]) -> None:
         """Records all that can change about items, from a passage of each."""
         described = {
             "time": [head.time for head in heads],
@@ -185,10 +192,3 @@ class Catalog:
             self._numbers[name] = len(self.names)
             self.names.append(name)
         return self._numbers[name]
-
-
-def _question_share(text: str) -> float:
-    if "?" not in text and "？" not in text:
-        return 0.0
-    ends = _SENTENCE_END.findall(text)
-    return (ends.count("?") + ends.count("？")) / max(len(ends), 1)

@@ -44,10 +44,14 @@ class Corpus:
     """The mean vector: what all passages have in common, which is taken off before any are compared."""
     direction: Array | None
     """The unit vector from the centre towards the question."""
+    chatter: float
+    """How close the question is to talk that has no subject."""
 
-    def bm25(self, counts: Array, relative_length: Array, length_effect: float = 0.75) -> Array:
+    def bm25(
+        self, counts: Array, relative_length: Array, length_effect: float = 0.75, emphasis: Array | int = 1
+    ) -> Array:
         damping = (_SATURATION * (1 - length_effect + length_effect * relative_length)).astype(np.float32)
-        scores: Array = (counts / (counts + damping[:, None])) @ self.worth * (_SATURATION + 1)
+        scores: Array = (counts / (counts + damping[:, None])) @ (self.worth * emphasis) * (_SATURATION + 1)
         return scores
 
 
@@ -70,8 +74,13 @@ def weigh(indexes: Sequence[Contents], question: Question, background: Array) ->
     kept = kept[np.argsort(-worth[kept], kind="stable")[:_MOST_TERMS]]
 
     centre = direction = None
+    chatter = 0.0
     if question.vector is not None:
-        total = sum((contents.vectors.total for contents in indexes), background * _BACKGROUND_PASSAGES)
+        # The less a model's vectors lean one way, the more of the chatter's mean is peculiar to chatter.
+        usual = background.mean(axis=0)
+        usual *= np.linalg.norm(usual)
+        total = sum((contents.vectors.total for contents in indexes), usual * _BACKGROUND_PASSAGES)
+        chatter = float((background @ question.vector).max())
         count = sum(contents.vectors.count for contents in indexes) + _BACKGROUND_PASSAGES
         centre = (total / count).astype(np.float32)
         direction = (question.vector - centre) / max(float(np.linalg.norm(question.vector - centre)), 1e-9)
@@ -86,5 +95,6 @@ def weigh(indexes: Sequence[Contents], question: Question, background: Array) ->
         worth=worth[kept],
         centre=centre,
         direction=direction,
+        chatter=chatter,
     )
     return corpus, [View(contents, committed, counts[:, kept]) for contents, committed, counts in seen]

@@ -5,21 +5,19 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from remora.projects.revisions import current_revision
 from remora.search import index_files
 from remora.search.analysis import codes, index_terms
 from remora.search.arrays import NOBODY, Array
-from remora.search.catalog import Item
+from remora.search.catalog import Item, Record
 from remora.search.embedding import Model
-from remora.search.index_files import Contents
 from remora.search.nearest import Vectors
 from remora.search.tables import passages, vectors
-from remora.store.database import Database, batches
+from remora.store.database import batches
 
 log = logging.getLogger(__name__)
 
@@ -41,37 +39,34 @@ _CHANGED_VECTORS = select(vectors.c.passage_id, vectors.c.data).where(
 
 
 class ProjectIndex:
-    """Hold `lock` around any use."""
+    """Hold `lock` around any use, and begin reading the database only once it is held."""
 
-    def __init__(self, database: Database, project: str, folder: Path) -> None:
+    def __init__(self, project: str, folder: Path) -> None:
         self.project = project
         self.lock = threading.RLock()
         self.contents = index_files.empty(folder)
-        self._database = database
         self._folder = folder
         self._loaded = False
         self._unsaved = 0
 
-    def catch_up(self, model: Model | None) -> Contents:
+    def catch_up(self, connection: Connection, model: Model | None) -> None:
         """Takes in what has been written since the last time. Vectors are followed only once there is a model."""
-        with self._database.read() as connection:
-            revision = current_revision(connection, self.project)
-            if not self._loaded:
-                self.contents, self._loaded = index_files.load(self._folder), True
-                if not self._is_of(connection):
-                    self._start_over()
-            if self.contents.revision > revision:
+        revision = current_revision(connection, self.project)
+        if not self._loaded:
+            self.contents, self._loaded = index_files.load(self._folder), True
+            if not self._is_of(connection):
                 self._start_over()
-            try:
-                self._follow(connection, revision, model)
-            except BaseException:
-                # Half of a change may be in. What was last saved is whole.
-                self._forget()
-                raise
+        if self.contents.revision > revision:
+            self._start_over()
+        try:
+            self._follow(connection, revision, model)
+        except BaseException:
+            # Half of a change may be in. What was last saved is whole.
+            self._forget()
+            raise
         self.contents.text.follow(self.contents.terms)
         if self._unsaved >= max(_UNSAVED_LEAST, self.size * _UNSAVED_SHARE):
             self._save()
-        return self.contents
 
     @property
     def size(self) -> int:
@@ -105,7 +100,7 @@ class ProjectIndex:
         if not len(catalog.rows):
             return False
         refs = connection.scalars(select(passages.c.ref).where(passages.c.id == int(catalog.rows["id"][-1])))
-        return catalog.items_of(refs).tolist() == [len(catalog.items) - 1]
+        return len(catalog.items) - 1 in catalog.items_of(refs)
 
     def _save(self) -> None:
         self._unsaved = 0
@@ -139,16 +134,16 @@ class ProjectIndex:
         numbers = np.full(len(items), NOBODY)
         numbers[known] = catalog.rows["item"][rows[known]]
         erased = np.array([item[0].state == "erased" for item in items])
-        if len(new := np.flatnonzero(~known & ~erased)):
-            analysed = [codes(index_terms(passage.text)) for place in new for passage in items[place]]
-            self.contents.terms.append(analysed)
-            numbers[new] = catalog.add([items[place] for place in new], list(map(len, analysed)))
-        catalog.describe(numbers[~erased], [items[place][0] for place in np.flatnonzero(~erased)])
+        if new := np.flatnonzero(~known & ~erased).tolist():
+            analysed = [index_terms(passage.text) for place in new for passage in items[place]]
+            self.contents.terms.append(list(map(codes, analysed)))
+            numbers[new] = catalog.add([items[place] for place in new], analysed)
+        catalog.describe(numbers[~erased], [items[place][0] for place in np.flatnonzero(~erased).tolist()])
         catalog.retire(numbers[known & erased])
         self._unsaved += len(items)
-        return numbers[numbers != NOBODY]
+        return numbers.compress(numbers != NOBODY)
 
-    def _take_vectors(self, batch: Sequence[Row[Any]]) -> None:
+    def _take_vectors(self, batch: Sequence[Record]) -> None:
         held = self.contents.vectors
         whole = [(passage, data) for passage, data in batch if len(data) == held.dimensions]
         rows = self.contents.catalog.rows_of([passage for passage, _ in whole])
@@ -157,5 +152,5 @@ class ProjectIndex:
         self._unsaved += len(whole)
 
 
-def _items(rows: Iterable[Row[Any]]) -> Iterator[Item]:
+def _items(rows: Iterable[Record]) -> Iterator[Item]:
     return (list(item) for _, item in groupby(rows, lambda row: (row.ref, row.revision, row.state)))

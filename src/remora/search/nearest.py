@@ -11,8 +11,8 @@ from remora.search.arrays import Array, Arrays, largest
 BLOCK_ROWS = 1 << 15
 # Up to here every vector is compared. Beyond, one bit a component picks the share that is then compared exactly.
 EXACT_ROWS = BLOCK_ROWS
-_SHORTLIST_SHARE = 0.005
-_SHORTLIST_LEAST = 2000
+SHORTLIST_SHARE = 0.01
+SHORTLIST_LEAST = 2000
 
 
 @dataclass(eq=False)
@@ -75,7 +75,7 @@ class Vectors:
             scale = self.blocks[0].scale[: len(allowed)]
             rows = np.flatnonzero(allowed & (scale > 0))
             return rows, (_dots(direction, self.blocks[0].data[: len(allowed)]) * scale)[rows]
-        wanted = max(_SHORTLIST_LEAST, 2 * count, int(total * _SHORTLIST_SHARE))
+        wanted = max(SHORTLIST_LEAST, 2 * count, int(total * SHORTLIST_SHARE))
         rows = np.flatnonzero(allowed) if total <= wanted else self._shortlist(direction, allowed, wanted)
         data, scale = self._take(rows)
         return rows[scale > 0], (_dots(direction, data) * scale)[scale > 0]
@@ -93,11 +93,13 @@ class Vectors:
         asked = np.packbits(direction > 0)[None]
         agreement = np.zeros(len(allowed), np.int16)
         for start, block in zip(range(0, len(allowed), BLOCK_ROWS), self.blocks, strict=False):
+            if not allowed[start : start + BLOCK_ROWS].any():
+                continue
             if block.signs is None:
                 block.signs = self._signs(block.data)
             part = agreement[start : start + BLOCK_ROWS]
-            differing = simsimd.cdist(asked, block.signs[: len(part)], "hamming", dtype="bin8", out_dtype="int16")
-            np.subtract(self.dimensions + 1, np.asarray(differing)[0], out=part)
+            differing = simsimd.cdist(asked, block.signs[: len(part)], "hamming", dtype="bin8", out_dtype="float32")
+            part[:] = self.dimensions + 1 - np.asarray(differing)[0]
             part *= block.scale[: len(part)] > 0
         agreement *= allowed
         rows = largest(agreement, count)
@@ -134,4 +136,5 @@ def _dots(direction: Array, data: Array) -> Array:
         return np.zeros(0, np.float32)
     step = max(float(np.abs(direction).max()), 1e-9) / 127
     whole = np.rint(direction / step).astype(np.int8)
-    return np.asarray(simsimd.cdist(whole[None], data, "dot", out_dtype="float32"))[0] * np.float32(step)  # type: ignore[no-any-return]
+    dots: Array = np.asarray(simsimd.cdist(whole[None], data, "dot", out_dtype="float32"))[0]
+    return dots * np.float32(step)

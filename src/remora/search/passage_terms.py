@@ -1,4 +1,4 @@
-"""Each passage's terms, by row. Ranking counts in them, and the newest rows are searched here until tantivy has them."""
+"""Each passage's terms, by row. Ranking counts in them, and new rows are searched here until tantivy has them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

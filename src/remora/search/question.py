@@ -33,7 +33,9 @@ class Question:
     vector: Array | None
     periods: list[tuple[int, int]]
     speakers: list[str]
-    """Those it names, in order of mention."""
+    """Those it names."""
+    empty: bool
+    """Whether it is nothing but stop words."""
 
 
 def read_question(text: str, previous: str, now: datetime, speakers: Iterable[str], model: Model | None) -> Question:
@@ -41,7 +43,9 @@ def read_question(text: str, previous: str, now: datetime, speakers: Iterable[st
     own = own_words(text)
     previous = own_words(edges(previous))[-_PREVIOUS_CHARACTERS:]
     asked = {term: weight * _PREVIOUS_WEIGHT for term, weight in content_terms(previous).items()}
-    asked |= content_terms(own) or ({} if asked else dict.fromkeys(index_terms(own), 1.0))
+    asked |= content_terms(own)
+    if empty := not asked:
+        asked = dict.fromkeys(index_terms(own), 1.0)
     pasted = {} if own == text else content_terms(text)
     weights = {term: weight * _PASTED_WEIGHT for term, weight in pasted.items() if term not in asked} | asked
     weights = dict(list(weights.items())[-_MOST_TERMS:])
@@ -59,6 +63,7 @@ def read_question(text: str, previous: str, now: datetime, speakers: Iterable[st
         _embed(subject, model) if model and subject.strip() else None,
         [(to_millis(period.start), to_millis(period.end)) for period in find_periods(own, now)],
         named,
+        empty,
     )
 
 
@@ -77,8 +82,7 @@ def _embed(text: str, model: Model) -> Array | None:
 def _named(text: str, speakers: Iterable[str]) -> list[str]:
     folded = text.casefold()
     likely = (name for name in speakers if name.casefold() in folded and content_terms(name))
-    places = {name: found.start() for name in likely if (found := _mention(name).search(text))}
-    return sorted(places, key=places.__getitem__)
+    return sorted(name for name in likely if _mention(name).search(text))
 
 
 def _mention(name: str) -> re.Pattern[str]:

@@ -8,13 +8,23 @@ from pathlib import Path
 import numpy as np
 
 from remora.search.arrays import Array, share_of_best
-from remora.search.candidates import Pool
+from remora.search.pool import Pool
 from remora.search.question import Question
-from remora.search.signals import Signals, closeness, measure
+from remora.search.signals import Signals, measure
+from remora.search.updates import lifts
+from remora.search.wording import is_question
+
+Weights = Mapping[str, Mapping[str, float]]
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-WEIGHTS: dict[str, dict[str, float]] = json.loads(WEIGHTS_FILE.read_bytes())
-"""One set for when there is a vector to compare, and one for keywords alone."""
+WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
+"""Written by benchmarks/fit_ranking.py: `hybrid` for when there are vectors to compare, `keywords` for when not."""
+
+_PRIOR = 1.0
+# With no word in common, a match takes this much closeness in meaning. Loose words that match nothing take more,
+# since the model finds even gibberish a little like everything.
+_CLOSE = 0.12
+_CLOSE_TO_LOOSE_WORDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -24,27 +34,51 @@ class Ranking:
     """The weighted signals."""
     scores: Array
     order: Array
-    """Places in the pool, best first."""
+    """The places in the pool of those that match, best first."""
 
-    def explain(self, place: int) -> dict[str, float]:
-        return {name: value for name, values in self.parts.items() if (value := float(values[place]))}
+    def explain(self, places: Array) -> list[dict[str, float]]:
+        table = np.array([values[places] for values in self.parts.values()]).T.tolist()
+        return [{name: value for name, value in zip(self.parts, row, strict=True) if value} for row in table]
 
     def best_passage_ids(self, places: Array) -> list[int]:
-        corpus, passages, counts = self.pool.corpus, self.pool.passages, self.pool.items["row_count"]
-        fit = share_of_best(passages["counts"].clip(max=1) @ corpus.worth)
-        if corpus.direction is not None:
-            fit += passages["vector"] @ corpus.direction
-        ends = counts.cumsum()[places]
-        spans = zip((ends - counts[places]).tolist(), ends.tolist(), strict=True)
-        return [int(passages["id"][start + fit[start:end].argmax()]) for start, end in spans]
+        pool = self.pool
+        fit = share_of_best(pool.present @ pool.corpus.worth) + pool.passage_closeness
+        ids: list[int] = pool.passages["id"][pool.best_passages(fit)[places]].tolist()
+        return ids
 
 
-def rank(pool: Pool, question: Question, weights: Mapping[str, Mapping[str, float]] = WEIGHTS) -> Ranking:
+def mode_of(pool: Pool) -> str:
+    return "keywords" if pool.corpus.direction is None else "hybrid"
+
+
+def rank(pool: Pool, question: Question, weights: Weights = WEIGHTS) -> Ranking:
     signals = measure(pool, question)
-    chosen = weights["hybrid" if "meaning" in signals else "keywords"]
-    parts = {name: signals[name] * weight for name, weight in chosen.items()}
-    scores = np.sum(list(parts.values()), axis=0)
-    order = np.lexsort((-pool.items["time"], -scores))
-    order = order[((signals["context"] > 0) | (signals["period"] > 0) | (closeness(pool) > 0.25))[order]]
-    _, firsts = np.unique(pool.items["digest"][order], return_index=True)
-    return Ranking(pool, parts, scores, order[np.sort(firsts)])
+    parts = {name: signals[name] * np.float64(weight) for name, weight in weights[mode_of(pool)].items()}
+    parts["weight"] = _PRIOR * (pool.items["weight"] - 1)
+    scores = sum(parts.values(), np.zeros(len(pool)))
+    order = _without_repeats(pool, _by_score(pool, scores, np.flatnonzero(_matching(pool, question, signals))))
+    if len(order) > 1:
+        # Whoever asks about a period wants what held then.
+        rivals = order[signals["period"][order] >= signals["period"][order[0]]]
+        parts["newer"] = lifts(pool, scores, rivals)
+        scores = scores + parts["newer"]
+        order = _by_score(pool, scores, order)
+    return Ranking(pool, parts, scores, order)
+
+
+def _matching(pool: Pool, question: Question, signals: Signals) -> Array:
+    plain: Array = (signals["context"] > 0) | signals["period"]
+    if plain.any() or is_question(question.text) or pool.closeness.max(initial=0) >= _CLOSE_TO_LOOSE_WORDS:
+        plain |= pool.closeness >= _CLOSE
+    return plain
+
+
+def _by_score(pool: Pool, scores: Array, places: Array) -> Array:
+    return places[np.lexsort((-pool.age_order[places], -scores[places]))]
+
+
+def _without_repeats(pool: Pool, order: Array) -> Array:
+    """One of each text: the best placed, but a person's own before an assistant's echo of it."""
+    people_first = np.argsort(pool.items["by_assistant"][order], kind="stable")
+    _, firsts = np.unique(pool.items["digest"][order[people_first]], return_index=True)
+    return order[np.sort(people_first[firsts])]

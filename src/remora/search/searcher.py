@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from typing import Any
 
 import numpy as np
-from sqlalchemy import Row, bindparam, func, select
+from sqlalchemy import bindparam, func, select
 
 from remora.app import App
 from remora.errors import Unavailable
@@ -14,11 +13,13 @@ from remora.search import index_files
 from remora.search.analysis import fingerprint
 from remora.search.arrays import Array
 from remora.search.background import background_of
-from remora.search.candidates import Pool, gather
+from remora.search.candidates import gather
+from remora.search.catalog import Record
 from remora.search.embedding import Embeddings, Model
 from remora.search.index import ProjectIndex
 from remora.search.index_files import Contents
 from remora.search.keywords import Occurrences
+from remora.search.pool import Pool
 from remora.search.query import Match, Query
 from remora.search.question import Question, read_question
 from remora.search.ranking import Ranking, rank
@@ -142,7 +143,11 @@ class Searcher:
         with ExitStack() as held:
             for index in indexes:
                 held.enter_context(index.lock)
-            yield [index.catch_up(model) if fresh or not index.follows(model) else index.contents for index in indexes]
+            if fresh or not all(index.follows(model) for index in indexes):
+                with self._app.db.read() as connection:
+                    for index in indexes:
+                        index.catch_up(connection, model)
+            yield [index.contents for index in indexes]
         if fresh:
             self._make_room(indexes)
 
@@ -150,7 +155,7 @@ class Searcher:
         with self._lock:
             index = self._indexes.pop(project, None)
             if index is None:
-                index = ProjectIndex(self._app.db, project, self._app.home.index / f"{fingerprint(project):016x}")
+                index = ProjectIndex(project, self._app.home.index / f"{fingerprint(project):016x}")
             self._indexes[project] = index
             return index
 
@@ -171,12 +176,14 @@ class Searcher:
         ids = ranking.best_passage_ids(places)
         rows = self._read(ids)
         return [
-            Match(*rows[passage][1:], float(ranking.scores[place]), ranking.explain(place))  # type: ignore[call-arg]
-            for place, passage in zip(places.tolist(), ids, strict=True)
+            Match(
+                **dict(zip(_SHOWN, rows[passage][1:], strict=True)), score=float(ranking.scores[place]), signals=signals
+            )
+            for place, passage, signals in zip(places.tolist(), ids, ranking.explain(places), strict=True)
             if passage in rows
         ]
 
-    def _read(self, ids: Sequence[int]) -> dict[int, Row[Any]]:
+    def _read(self, ids: Sequence[int]) -> dict[int, Record]:
         if not ids:
             return {}
         with self._app.db.read() as connection:

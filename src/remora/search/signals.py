@@ -1,38 +1,136 @@
-"""The signals that ranking weighs, each about 0 to 1 and computed for all candidates at once."""
+"""The signals that ranking weighs, each about 0 to 1 and computed for all candidates at once.
+
+docs/ranking.md says what each one means.
+"""
 
 import numpy as np
 
+from remora.clock import DAY
+from remora.search.analysis import is_unspaced
 from remora.search.arrays import NOBODY, Array, share_of_best
-from remora.search.candidates import Pool, in_periods
+from remora.search.candidates import in_periods
+from remora.search.cues import WANTS_AMOUNT, WANTS_ASSISTANT, WANTS_TIME, Cue
+from remora.search.pool import Pool
 from remora.search.question import Question
 
 Signals = dict[str, Array]
 
+# Messages longer than this many passages all count as equally long.
+_LONG = 8
+
 
 def measure(pool: Pool, question: Question) -> Signals:
-    items, corpus = pool.items, pool.corpus
-    counts, length = pool.per_item(np.add, pool.passages["counts"]), items["length"] / corpus.item_length
-    previous, following = items["previous"], items["next"]
+    items = pool.items
+    around = _Neighbours(pool)
+    # The share of the question's words that one passage has. Where no passage has many, words prove little.
+    covered = pool.per_item(np.maximum, pool.present @ pool.corpus.weights) / max(sum(question.weights.values()), 1e-6)
+    signals = _words(pool, around, float(covered.max(initial=0)))
+    signals["speaker"] = items["named"]
+    signals["period"] = in_periods(items["time"], question.periods)
+    # What happened is mostly told in the days after.
+    signals["near_period"] = in_periods(
+        items["time"], [(start - DAY, end + 7 * DAY) for start, end in question.periods]
+    )
 
-    def at(values: Array, places: Array) -> Array:
-        return np.concatenate([values, np.zeros_like(values[:1])])[places]
-
-    previous2, following2 = np.append(previous, NOBODY)[previous], np.append(following, NOBODY)[following]
-    s: Signals = {}
-    s["words"] = share_of_best(corpus.bm25(counts, length))
-    window = counts.copy()
-    for places, share in (previous, 0.5), (following, 0.3), (previous2, 0.3), (following2, 0.15):
-        window += share * at(counts, places)
-    s["context"] = share_of_best(corpus.bm25(window, length, 0.5))
-    s["speaker"] = items["named"] * 1.0
-    s["period"] = in_periods(items["time"], question.periods) * 1.0
-    s["assistant"] = items["by_assistant"] * 1.0
-    if corpus.direction is not None:
-        s["meaning"] = share_of_best(closeness(pool))
-    return s
+    rough = 2 * (signals["context"] + signals["passage"] + signals["period"]) + 1.5 * signals["speaker"]
+    rough -= items["by_assistant"] * (1 - covered**3)
+    if pool.corpus.direction is not None:
+        signals |= _meaning(pool, around, pool.corpus.direction, signals["passage"])
+        # Words cannot match across languages, so there meaning has to speak for both.
+        foreign = _has(pool, Cue.UNSPACED) != is_unspaced(question.text)
+        signals["translation"] = foreign * signals["meaning"].clip(0) ** 2
+        rough += 2.5 * signals["meaning"] + 2 * signals["translation"]
+    signals["session"] = share_of_best(around.session_best(rough))
+    signals["session_words"] = around.session_best(signals["passage"])
+    return signals | _manner(pool, question, 1 - covered**3)
 
 
-def closeness(pool: Pool) -> Array:
-    if pool.corpus.direction is None:
-        return np.zeros(len(pool))
-    return pool.per_item(np.maximum, pool.passages["vector"] @ pool.corpus.direction)
+class _Neighbours:
+    """Reads values off each candidate's neighbours. What stands alone, as a fact does, is its own context."""
+
+    def __init__(self, pool: Pool) -> None:
+        items = pool.items
+        self._session = items["session"]
+        own = np.where(items["opens"] & items["closes"], np.arange(len(pool)), NOBODY)
+        self.asked = np.where(items["asks"][items["previous"]] > 0, items["previous"], NOBODY)
+        self.previous, self.next = np.maximum(items["previous"], own), np.maximum(items["next"], own)
+        self.second_previous = np.append(self.previous, NOBODY)[self.previous]
+        self.second_next = np.append(self.next, NOBODY)[self.next]
+        self.earlier = items["previous"], np.append(items["previous"], NOBODY)[items["previous"]]
+
+    def session_best(self, values: Array) -> Array:
+        best = np.zeros_like(values)
+        np.maximum.at(best, self._session, values)
+        return best[self._session]
+
+
+def _has(pool: Pool, cue: Cue) -> Array:
+    return pool.items["cues"] & cue.value > 0
+
+
+def _padded(values: Array) -> Array:
+    """With a row of zeros for NOBODY."""
+    return np.concatenate([values, np.zeros_like(values[:1])])
+
+
+def _words(pool: Pool, around: _Neighbours, trust: float) -> Signals:
+    items, passages, corpus = pool.items, pool.passages, pool.corpus
+    counts = _padded(pool.counts)
+    present = np.minimum(counts, 1)
+    lengths = np.append(items["length"] / corpus.item_length, 1)
+    window, span, nearby = counts[:-1].copy(), lengths[:-1].copy(), present[:-1]
+    for places, share in (
+        (around.previous, 0.5),
+        (around.next, 0.3),
+        (around.second_previous, 0.3),
+        (around.second_next, 0.15),
+    ):
+        window += share * counts[places]
+        span += share * lengths[places]
+        nearby = np.maximum(nearby, (share + 0.2) * present[places])
+    passage = corpus.bm25(passages["counts"], passages["length"] / corpus.passage_length, 0.5)
+    passage = trust * share_of_best(pool.per_item(np.maximum, passage))
+    fresh = present[:-1] * (1 - np.maximum(*(present[places] for places in around.earlier)))
+    return {
+        "passage": passage,
+        "context": trust * share_of_best(corpus.bm25(window, span / 2.25, 0.5)),
+        "coverage": trust * share_of_best(nearby @ corpus.worth),
+        "raises": share_of_best(fresh @ corpus.worth),
+        "answers": _padded(passage * ~items["by_assistant"])[around.asked] * ~items["by_assistant"],
+    }
+
+
+def _meaning(pool: Pool, around: _Neighbours, direction: Array, words: Array) -> Signals:
+    corpus, vectors = pool.corpus, _padded(pool.vectors)
+    top = max(float(pool.closeness.max()), 0.1)
+    # What is not embedded yet, such as the last message written, is taken to mean what its words suggest.
+    guess = np.where(pool.embedded, 0, words)
+    meaning = pool.closeness / top + guess
+    context = vectors[:-1] + 0.5 * vectors[around.previous] + 0.3 * vectors[around.next]
+    context = context @ direction / np.sqrt(np.einsum("ij,ij->i", context, context) + 1e-9)
+    # A word is on topic if the passages that have it are close in meaning.
+    on_topic = np.maximum(pool.passage_closeness, 0) @ pool.present / (pool.present.sum(axis=0) + 1) + 1e-3
+    lengths = pool.items["length"] / corpus.item_length
+    return {
+        "meaning": meaning,
+        "close_meaning": (pool.closeness.clip(0) / 0.6) ** 3 + guess**3 * top,
+        "context_meaning": np.where(pool.embedded, context / max(float(context.max()), 0.1), guess),
+        "next_meaning": _padded(meaning)[around.next],
+        "topic_words": share_of_best(corpus.bm25(pool.counts, lengths, emphasis=on_topic)),
+    }
+
+
+def _manner(pool: Pool, question: Question, doubt: Array) -> Signals:
+    """What sort of text it is. Nothing counts against one that has all the question's words."""
+    items = pool.items
+    assistant = items["by_assistant"]
+    to_assistant = bool(WANTS_ASSISTANT.search(question.text))
+
+    return {
+        "asks": items["asks"],
+        "long": doubt * np.log(np.minimum(items["row_count"], _LONG)) / np.log(_LONG),
+        "about_listener": doubt * items["about_listener"],
+        "gives_time": _has(pool, Cue.TIME) & bool(WANTS_TIME.search(question.text)),
+        "gives_amount": _has(pool, Cue.AMOUNT) & ~assistant & bool(WANTS_AMOUNT.search(question.text)),
+        "asked_of_assistant": assistant & to_assistant,
+    }
