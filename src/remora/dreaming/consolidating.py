@@ -98,9 +98,12 @@ def _run_stage(
             return
         with app.db.write() as connection:
             untouched = _as_read(connection, [*sitting.facts, *sitting.observations])
-            if untouched or isinstance(reply, BadReply):
+            if untouched:
                 tried |= {fact.id for fact in sitting.new}
-                _keep(app, connection, stage, sitting, reply, dream)
+                note_read(connection, stage, backlog, sitting.new, failed=isinstance(reply, BadReply))
+                if not isinstance(reply, BadReply):
+                    _keep(app, connection, backlog, sitting, reply, dream)
+                    record(connection, project, "service", stage, count=len(sitting.new))
         setbacks = 0 if untouched and not isinstance(reply, BadReply) else setbacks + 1
 
 
@@ -157,21 +160,14 @@ def _as_read(connection: Connection, shown: list[Fact]) -> bool:
 def _keep(
     app: App,
     connection: Connection,
-    stage: Stage,
+    backlog: Backlog,
     sitting: Sitting,
-    reply: Observations | Candidates | BadReply | None,
+    reply: Observations | Candidates | None,
     dream: Dream,
 ) -> None:
-    project = sitting.new[0].project_id
-    backlog = backlog_of(connection, project, stage)
-    read = [fact for fact in sitting.new if fact.id in backlog.standing]
-    note_read(connection, stage, backlog, read, failed=isinstance(reply, BadReply))
     if isinstance(reply, Observations):
         dream.observations += keep_observations(connection, app.settings, sitting, reply, backlog.grounds)
     elif isinstance(reply, Candidates):
         dream.rules += keep_candidates(connection, app.settings, sitting, reply)
-    else:
-        return
-    dream.read |= {fact.id for fact in read}
-    put(connection, consolidations, project_id=project, time=clock.now())
-    record(connection, project, "service", stage, count=len(read))
+    dream.read |= {fact.id for fact in sitting.new}
+    put(connection, consolidations, project_id=sitting.new[0].project_id, time=clock.now())

@@ -13,7 +13,7 @@ from remora.dreaming.following import follow
 from remora.facts.tables import facts
 from remora.facts.versions import LISTENERS
 from remora.jobs.queue import job
-from remora.llm import BadReply, NoModel, available, chosen_since
+from remora.llm import NoModel, available, chosen_since
 from remora.projects.access import is_on
 from remora.projects.tables import revisions
 
@@ -39,20 +39,18 @@ def dream_when_idle(app: App, _: str) -> float:
         return QUIET_SECONDS
     with app.db.read() as connection:
         current = connection.execute(select(revisions.c.project, revisions.c.revision)).all()
-    looks, problem = app.part(_Looks), None
+    looks = app.part(_Looks)
     for project, revision in current:
         look, allowed = looks.get(project), partial(_switched_on, app, project)
         if look is None or look.revision != revision:
             looks[project] = _Look(revision, clock.now() + QUIET_SECONDS * clock.SECOND // 2)
         elif look.next_run <= clock.now() and allowed() and available(app):
-            dream, began = Dream(), clock.now()
+            began = clock.now()
             try:
-                consolidate(app, project, dream, since=since, allowed=allowed)
+                consolidate(app, project, Dream(), since=since, allowed=allowed)
             except NoModel:
                 break
-            look.next_run, problem = _next_change(app, project, began), dream.problem or problem
-    if problem:
-        raise BadReply(problem)
+            look.next_run = _next_change(app, project, began)
     return QUIET_SECONDS
 
 

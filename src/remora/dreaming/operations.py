@@ -39,6 +39,7 @@ class DreamReply(Reply):
     quotes_memory = True
 
     outcome: Literal["preview", "done", "running", "stopped"]
+    ok: bool = Field(True, description="False if it stopped short.")
     note: str | None = Field(None, description="What went wrong, or what to do next.")
     waiting: int = Field(0, description="Facts that have yet to be read.")
     tokens: int = Field(0, description="Roughly what reading them would send.")
@@ -100,6 +101,7 @@ def dream(call: Call, request: DreamRequest) -> DreamReply:
         reply.note = reply.note or "Facts kept changing while the model read them."
     elif reply.waiting and not reply.note:
         reply.note = "Nothing was sent. Confirm to go ahead."
+    reply.ok = reply.outcome != "stopped"
     return reply
 
 

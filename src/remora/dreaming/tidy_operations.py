@@ -134,7 +134,9 @@ class TidyingsReply(FactChangesReply):
             f"{each.id} {each.time.date()} small talk taken out of search ({each.count}){', undone' * each.undone}"
             for each in self.messages
         ]
-        return "\n".join([*lines, super().render()] if self.changes or not lines else lines)
+        if not lines:
+            return super().render()
+        return "\n".join([*([super().render()] if self.changes else []), *lines, "`remora tidy undo ID` undoes any."])
 
 
 @operation(command="tidy list")
@@ -159,6 +161,9 @@ class UndoTidyingRequest(InProject):
 
 class UndoTidyingReply(Reply):
     restored: int = Field(description="Facts or messages that are as they were.")
+
+    def render(self) -> str:
+        return f"Undone: {self.restored} put back. This change is not made again."
 
 
 @operation(command="tidy undo", arguments=("id",))
