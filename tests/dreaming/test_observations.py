@@ -6,7 +6,6 @@ import pytest
 
 from remora import clock
 from remora.dreaming.jobs import QUIET_SECONDS, dream_when_idle
-from remora.dreaming.progress import last_consolidation
 from remora.dreaming.tables import dreamt
 from remora.errors import Refused
 from remora.facts.fact import Authority
@@ -69,15 +68,14 @@ def test_without_a_provider_it_says_so(model, home, owner, failures):
     assert model.requests == []
 
 
-def test_an_observation_cites_its_facts_and_shows_their_count(app, owner, agent, failures, pattern):
+def test_an_observation_cites_its_facts_and_shows_their_count(owner, agent, failures, pattern):
     detail = owner.reply("read", id=pattern).detail
     assert sorted(each.id for each in detail.evidence) == sorted(failures)
     assert (detail.fact.authority, detail.fact.source) == ("agent", "dreamt")
     recalled = agent.recall(query=PATTERN)["text"]
     for text in (detail.render(), recalled, agent.reply("search", query="migrations").render()):
         assert "observation (pattern, from 3 facts)" in text
-    with app.db.read() as connection:
-        assert last_consolidation(connection) <= clock.now()
+    assert owner.status()["last_consolidation"]
 
 
 def test_nothing_new_means_no_call(model, owner, plant, pattern):
@@ -314,14 +312,18 @@ def test_it_obeys_the_switches(model, owner, agent, look, failures, feature):
 
 
 @pytest.mark.parametrize("purge", [False, True])
-def test_removing_one_fact_takes_nothing_from_the_other_evidence(model, owner, purge):
+@pytest.mark.parametrize("repeated", [False, True])
+def test_removing_one_fact_takes_nothing_from_the_other_evidence(model, owner, purge, repeated):
     kept = "The Quillon gateway listens on 9090"
-    owner.says(f"Remember: {kept}", "I checked, and the Quillon gateway listens on 9090 for the API")
+    owner.store(text=kept, subject="quillon port")
+    owner.add_task(text="Upgrade Quillon")
+    if repeated:
+        owner.says("I checked, and the Quillon gateway listens on 9090 for the API")
     one = owner.store(text="The Tarvos proxy listens on 8080")["id"]
     before = owner.finds("Quillon 9090")
     text = "The Tarvos proxy listens on 8080 and the Quillon gateway listens on 9090"
     model.answers("observe", observing(text, "Tarvos", "Quillon", basis="deduction"))
     assert owner.dream(confirm=True)["observations"]
     owner.forget(id=one, purge=purge)
-    assert len(before) == 3
+    assert len(before) == 2 + repeated
     assert sorted(owner.finds("Quillon 9090")) == sorted(before)

@@ -4,6 +4,7 @@ from typing import Literal
 from pydantic import Field
 
 from remora import __version__, clock
+from remora.dreaming.progress import last_consolidation
 from remora.health.doctor import Report, examine
 from remora.health.failures import Failures
 from remora.health.findings import counted
@@ -31,6 +32,7 @@ class StatusReply(Reply):
     model: ModelStatus
     last_extraction: datetime | None
     awaiting_extraction: int | None = Field(description="Messages.")
+    last_consolidation: datetime | None
     last_error: str | None = Field(description="Of each job and request that has not succeeded since.")
 
 
@@ -42,6 +44,7 @@ def status(call: Call, request: FromHost) -> StatusReply:
     state = embeddings.state
     with app.db.read() as connection:
         failures, last, extraction = queue.failures(connection), last_capture(connection), progress(connection)
+        dreamt = last_consolidation(connection)
     failures |= {name: failure.cause for name, failure in app.part(Failures).standing().items()}
     if failures and (call.by_agent or call.locked):
         failures = dict.fromkeys(failures, "failed")
@@ -62,6 +65,7 @@ def status(call: Call, request: FromHost) -> StatusReply:
         model=model,
         last_extraction=None if extraction.last is None else clock.to_datetime(extraction.last),
         awaiting_extraction=extraction.waiting if chosen(app) else None,
+        last_consolidation=None if dreamt is None else clock.to_datetime(dreamt),
         last_error="; ".join(f"{name}: {cause}" for name, cause in failures.items()) or None,
     )
 
