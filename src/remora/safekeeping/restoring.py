@@ -20,7 +20,6 @@ from remora.safekeeping.snapshotting import WHOLE_HOME, handling_snapshots, snap
 from remora.safekeeping.spare_markers import save_markers, spare_markers
 from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
-from remora.sources.tables import archives
 from remora.store.audit import record
 from remora.store.database import Database, database_path, insert_missing, put
 from remora.store.schema import metadata
@@ -89,7 +88,9 @@ def _prepare(home: Home, copy: Connection, snapshot: Snapshot, actor: str) -> No
         carry_markers(spare, copy)
     obey_markers(copy, *all_projects(copy))
     # What was said since the snapshot comes back from the hosts' archives.
-    copy.execute(archives.delete())
+    for table in metadata.tables.values():
+        if table.info.get("read_positions"):
+            copy.execute(table.delete())
     for kind in (name for name, kind in JOB_KINDS.items() if kind.at_start):
         enqueue(copy, kind)
     for project in all_projects(copy):

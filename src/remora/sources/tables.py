@@ -25,5 +25,5 @@ archives = Table(
     Column("since", BigInteger, nullable=False),
     # Why it cannot be read.
     Column("problem", Text),
-    info={"local": True},
+    info={"local": True, "read_positions": True},
 )
