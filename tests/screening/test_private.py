@@ -17,6 +17,8 @@ from remora.screening.private import strip_private
         ("a<private>x<private>y</private>z", "a"),
         ("wrap it in `<private>` tags", "wrap it in `<private>` tags"),
         ("`<private>x</private>`b", "``b"),
+        ("fn sign(key: PKey<Private>) fails", "fn sign(key: PKey<Private>) fails"),
+        ("a<Private>x</Private>b", "ab"),
         ("a</private>b", "a</private>b"),
         (
             "<privateKey>k</privateKey> <private /> private int x;",
