@@ -8,7 +8,6 @@ from remora.facts.tables import facts
 from remora.graph import indexing, jobs
 from remora.graph.tables import entity_mentions, entity_progress
 from remora.graph.writing import Entity, note_named
-from remora.jobs.queue import pending
 from remora.jobs.worker import Worker
 from remora.projects.things import Ref
 from remora.search.passages import Findable, publish
@@ -317,5 +316,4 @@ def test_the_job_follows_writes_and_then_is_idle(app, owner, monkeypatch):
     commits = []
     event.listen(app.db.engine, "commit", commits.append)
     assert jobs.index_entities(app, "") is None
-    with app.db.read() as connection:
-        assert (pending(connection), commits) == (0, [])
+    assert (owner.status()["pending"], commits) == (0, [])

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, case, exists, func, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, case, exists, func, or_, select
 
 from remora.facts.fact import SHARED
 from remora.facts.tables import facts
@@ -75,6 +76,12 @@ class Graph:
         if viewer:
             private = exists().where(_ITS_FACT, facts.c.observer.not_in([SHARED, viewer]))
             self._visible.append(or_(passages.c.kind != "fact", ~private))
+        stated = passages.alias()
+        ids = select(facts.c.id).where(facts.c.project_id.in_(projects))
+        self.in_facts = _mention.passage.in_(
+            select(stated.c.id).where(stated.c.project_id.in_(projects), stated.c.ref.in_(ids))
+        )
+        """Picks the mentions in facts without reading the passage of every other one."""
         self._nodes: dict[str, Node | None] = {}
         aliases = connection.execute(
             self._with_evidence(entity_aliases, entity_aliases.c.alias, entity_aliases.c.entity, entity_aliases.c.name)
@@ -125,15 +132,15 @@ class Graph:
                     edges.setdefault(key, Edge(*key)).evidence.append(row)
         return sorted(edges.values(), key=lambda edge: -len(edge.evidence))
 
-    def edges(self, root: str) -> list[Edge]:
-        """The relations that hold, then what it is most often mentioned with."""
+    def edges(self, root: str, *, company: bool = True) -> list[Edge]:
+        """The relations that hold; then, with `company`, what it is most often mentioned with."""
         typed = [
             Edge(edge.source, edge.type, edge.target, evidence)
             for edge in self.relations(root)
             if (evidence := [row for row in edge.evidence if holds(row, self.time)])
         ]
         linked = {root, *(edge.other(root) for edge in typed)}
-        mentions = self.mentions(root)
+        mentions = self.mentions(root) if company else []
         named = self.named_in([row.id for row in mentions])
         together: dict[str, Edge] = {}
         closeness = defaultdict[str, float](float)
@@ -176,14 +183,10 @@ class Graph:
 
     def _read_node(self, root: str) -> Node | None:
         members = self.identity.members(root)
-        query = self._with_evidence(entity_notes, entity_notes, passages.c.valid_from, passages.c.valid_to)
-        newest = query.where(_note.entity.in_(members)).order_by(_note.description == "", passages.c.time.desc())
-        notes = self.connection.execute(newest.limit(RECENT)).all()
-        notes = sorted(notes, key=lambda note: note.entity != root)
+        notes = sorted(self.connection.execute(self._notes, {"members": members}), key=lambda note: note.entity != root)
         spellings = [(note.entity, note.name, "") for note in notes]
-        seen = self._mentioning(_SPELLING, _mention.length).where(_mention.project_id.in_(self.projects))
         for member in members:
-            for name, length in self.connection.execute(seen.where(_mention.entity == member).limit(3)):
+            for name, length in self.connection.execute(self._spellings, {"member": member}):
                 spellings += [(member, spelled(name), type_of(spelled(name)) if length else "subject")] if name else []
         spellings = [each for each in spellings if entity_id(each[1]) == each[0]]
         if not spellings:
@@ -201,6 +204,17 @@ class Graph:
                 names.setdefault(row.alias, row.name)
         description = next((note.description for note in notes if note.description and holds(note, self.time)), "")
         return Node(root, names, next(filter(None, types), "thing"), description)
+
+    @cached_property
+    def _notes(self) -> Select[*tuple[Any, ...]]:
+        query = self._with_evidence(entity_notes, entity_notes, passages.c.valid_from, passages.c.valid_to)
+        query = query.where(_note.entity.in_(bindparam("members", expanding=True)))
+        return query.order_by(_note.description == "", passages.c.time.desc()).limit(RECENT)
+
+    @cached_property
+    def _spellings(self) -> Select[*tuple[Any, ...]]:
+        own = (_mention.project_id.in_(self.projects), _mention.entity == bindparam("member"))
+        return self._mentioning(_SPELLING, _mention.length).where(*own).limit(3)
 
     def _mentioning(self, *columns: Any) -> Select[*tuple[Any, ...]]:
         joined = entity_mentions.join(passages, passages.c.id == _mention.passage)

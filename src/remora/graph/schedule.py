@@ -17,7 +17,6 @@ from remora.graph.views import entity_reply
 from remora.operation import Model
 from remora.projects.things import Ref
 from remora.screening.blocks import one_line
-from remora.search.tables import passages
 from remora.store.audit import record
 from remora.store.database import put
 from remora.store.ids import derived_id
@@ -57,9 +56,7 @@ def due_items(graph: Graph, limit: int, zone: tzinfo) -> list[Item]:
                 yield from _entity_item(graph, node, due, zone)
 
     def new_entities() -> Iterator[Item]:
-        (stated, _), (said, _) = graph.roster(passages.c.kind == "fact"), graph.roster()
-        often = (id_ for id_, count in said.most_common() if count >= _OFTEN and id_ not in stated)
-        for id_ in chain((id_ for id_, _ in stated.most_common()), often):
+        for id_ in _worth_learning(graph):
             if id_ not in cards and (node := graph.node(id_)):
                 yield from _entity_item(graph, node, None, zone)
 
@@ -86,6 +83,13 @@ def rate(connection: Connection, thing: Ref, rating: int, actor: str) -> int:
     put(connection, review_cards, **key, ref=thing.id, **memory, due=due, updated_at=now)
     record(connection, thing.project, actor, "review", key["id"])
     return due
+
+
+def _worth_learning(graph: Graph) -> Iterator[str]:
+    stated, _ = graph.roster(graph.in_facts)
+    yield from (id_ for id_, _ in stated.most_common())
+    said, _ = graph.roster()
+    yield from (id_ for id_, count in said.most_common() if count >= _OFTEN and id_ not in stated)
 
 
 def _standing_facts(graph: Graph, rated: dict[str, int]) -> dict[str, Fact]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -12,16 +13,20 @@ from remora.graph.spotting import spot
 from remora.screening.patterns import HAN
 from remora.search.tables import passages
 
-# For each step outwards: the most links in all, and the most from one entity.
-_RINGS = ((30, 30), (20, 5), (10, 3))
-_SEARCH_RINGS = ((4, 4), (2, 1))
+# For each step outwards: the most links in all, the most from one entity, and whether mere company counts.
+_RINGS = ((30, 30, True), (20, 5, True), (10, 3, True))
+_SEARCH_RINGS = ((4, 4, True), (3, 2, False))
 _LEADS = 4
 _QUERY_CHARS = 300
 _LONGEST_NAME_WORDS = 8
 _WORD = re.compile(f"[{HAN}]|[^\\W{HAN}]+")
 
-Step = tuple[int, Edge, Node, Node]
-"""How far out a link is, the link, its source and its target."""
+
+class Step(NamedTuple):
+    depth: int
+    edge: Edge
+    source: Node
+    target: Node
 
 
 def walk(graph: Graph, start: Node, depth: int) -> tuple[list[Step], bool]:
@@ -29,18 +34,19 @@ def walk(graph: Graph, start: Node, depth: int) -> tuple[list[Step], bool]:
     return _walk(graph, start, _RINGS[:depth])
 
 
-def _walk(graph: Graph, start: Node, rings: Sequence[tuple[int, int]]) -> tuple[list[Step], bool]:
+def _walk(graph: Graph, start: Node, rings: Sequence[tuple[int, int, bool]]) -> tuple[list[Step], bool]:
     steps: list[Step] = []
     reached, expanded, frontier, cut = {start.id}, set[str](), [start.id], False
-    for depth, (in_all, from_one) in enumerate(rings, 1):
+    for depth, (in_all, from_one, company) in enumerate(rings, 1):
         ring: list[Step] = []
         following = []
         for id_ in frontier:
             if not (room := min(from_one, in_all - len(ring))):
                 cut = True
                 break
+            edges = graph.edges(id_, company=company)
             # A further way to something already reached is worth a place only if it has a type.
-            new = [each for each in graph.edges(id_) if each.other(id_) not in (expanded if each.type else reached)]
+            new = [each for each in edges if each.other(id_) not in (expanded if each.type else reached)]
             found = list(islice(_with_ends(graph, depth, new), room + 1))
             cut |= len(found) > room
             ring += found[:room]
@@ -55,7 +61,7 @@ def _walk(graph: Graph, start: Node, rings: Sequence[tuple[int, int]]) -> tuple[
 def _with_ends(graph: Graph, depth: int, edges: Sequence[Edge]) -> Iterator[Step]:
     for edge in edges:
         if (source := graph.node(edge.source)) and (target := graph.node(edge.target)):
-            yield depth, edge, source, target
+            yield Step(depth, edge, source, target)
 
 
 def associations(graph: Graph, query: str, hits: Sequence[str]) -> dict[str, set[int]]:
@@ -70,12 +76,11 @@ def associations(graph: Graph, query: str, hits: Sequence[str]) -> dict[str, set
     )
     leads = [node for id_ in (*asked, *others)[:_LEADS] if (node := graph.node(id_))]
     groups = {f"entity {node.name}": about[node.id] for node in leads}
-    steps = [(lead, step) for lead in leads for step in _walk(graph, lead, _SEARCH_RINGS)[0]]
+    steps = [step for lead in leads for step in _walk(graph, lead, _SEARCH_RINGS)[0]]
     reached = {node.id for node in leads}
-    for _, (depth, edge, source, target) in sorted(steps, key=lambda each: (each[1][0], each[1][1].type is None)):
+    for _, edge, source, target in sorted(steps, key=lambda step: (step.edge.type is None, step.depth)):
         far = next((node for node in (target, source) if node.id not in reached), None)
-        # Two steps of mere company are too weak a link.
-        if far and (edge.type or depth == 1):
+        if far:
             reached.add(far.id)
             way = f"link {source.name} {edge.type or 'mentioned with'} {target.name}"
             groups[way] = {row.id for row in graph.mentions(far.id)}
