@@ -1,13 +1,16 @@
 import time
+from contextlib import closing
 
 import pytest
 from sqlalchemy import event, func, select
 
+from remora.assembly import open_app
 from remora.errors import Forbidden, Invalid, NotFound, Refused
 from remora.facts.tables import facts
 from remora.graph import indexing, jobs
 from remora.graph.tables import entity_mentions, entity_progress
 from remora.graph.writing import Entity, note_named
+from remora.home import Home
 from remora.jobs.worker import Worker
 from remora.projects.things import Ref
 from remora.search.passages import Findable, publish
@@ -261,6 +264,28 @@ def test_a_name_that_a_purge_cut_out_of_a_message_goes_and_the_rest_stays(home, 
     assert names(owner) == ["cart.py", "src/q_z.py"]
     owner.forget(id=fact, purge=True)
     assert (on_disk(home, "q_z.py"), names(owner)) == ([], ["cart.py"])
+
+
+def test_a_fact_that_a_purge_cuts_into_loses_what_was_drawn_from_it(home, owner, states):
+    drawn = Entity("Bo", "person", "Has a q_z."), ("Bo", "owns", "cart.py")
+    states("The spare key is with Bo next door. Apart from this, we should tidy cart.py soon.", *drawn)
+    fact = owner.store(text="The spare key is with Bo next door")["id"]
+    owner.take_snapshot()
+    owner.forget(id=fact, purge=True)
+    assert (on_disk(home, "q_z"), names(owner), links(owner, "cart.py")) == ([], ["cart.py"], set())
+
+
+def test_an_export_carries_relations_merges_and_schedules(owner, states, tmp_path):
+    states("Orders live in Postgres, says db.py", POSTGRES, ("Shop", "stores in", "pg"))
+    owner.merge_entities(name="db.py", into="pg")
+    owner.review_rate(id="shop")
+    file = str(tmp_path / "memory.json")
+    owner.export_json(path=file)
+    with closing(open_app(Home(str(tmp_path / "second home")))) as app:
+        second = Caller(app, **owner.context)
+        second.import_json(path=file)
+        assert second.entity(name="db.py") == owner.entity(name="db.py")
+        assert second.review_due() == owner.review_due()
 
 
 def test_the_graph_follows_a_restore(owner):

@@ -1,5 +1,6 @@
 """When a person should next see a fact or an entity, by FSRS."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from itertools import chain, islice, zip_longest
@@ -26,6 +27,8 @@ RATINGS = ("forgot", "hard", "good", "easy")
 # A name that no fact has and that came up less often than this is not worth learning.
 _OFTEN = 3
 _ANSWER_LINES = 5
+_PROMPT_CHARS = 80
+_WORD_END = re.compile(r"[^!-~]")
 
 
 class Item(Model):
@@ -105,8 +108,10 @@ def _standing_facts(graph: Graph, rated: dict[str, int]) -> dict[str, Fact]:
 
 def _fact_item(fact: Fact, due: datetime | None) -> Item:
     text = one_line(fact.text)
-    half = text[: min(len(text) // 2, 80)]
-    beginning = half.rpartition(" ")[0] if half.isascii() and " " in half else half
+    half = min(len(text) // 2, _PROMPT_CHARS)
+    # To the end of the word, unless that is the end of the fact.
+    word = _WORD_END.search(text, half)
+    beginning = text[: word.start() if word else half]
     prompt = f"{fact.subject}: {beginning}…" if fact.subject else f"{beginning}…"
     return Item(id=fact.id, kind="fact", prompt=prompt, answer=text, due=due)
 

@@ -17,6 +17,7 @@ entity_notes = Table(
     # The ids, between spaces, that this evidence seemed to name until a person split it off.
     Column("instead_of", String, nullable=False, server_default=""),
     Index("entity_notes_by_entity", "project_id", "entity"),
+    info={"drawn": True},
 )
 
 entity_aliases = Table(
@@ -28,6 +29,7 @@ entity_aliases = Table(
     # The id that the alias would have as an entity of its own.
     Column("alias", String, primary_key=True),
     Column("name", Text, nullable=False),
+    info={"drawn": True},
 )
 
 # A relation holds for as long as the fact `ref` does.
@@ -42,6 +44,7 @@ relations = Table(
     Column("target", String, nullable=False),
     Index("relations_by_source", "project_id", "source"),
     Index("relations_by_target", "project_id", "target"),
+    info={"drawn": True},
 )
 
 # A person's word on whose name a name is. It outranks any alias.
