@@ -9,10 +9,9 @@ from remora.errors import Forbidden, Invalid, NotFound, Refused
 from remora.facts.tables import facts
 from remora.graph import indexing, jobs
 from remora.graph.tables import entity_mentions, entity_progress
-from remora.graph.writing import Entity, note_named
+from remora.graph.writing import Entity
 from remora.home import Home
 from remora.jobs.worker import Worker
-from remora.projects.things import Ref
 from remora.search.passages import Findable, publish
 from tests.conftest import Caller
 from tests.graph.conftest import links, message_with, names
@@ -62,12 +61,13 @@ def test_a_block_of_code_is_skipped_across_passages(owner):
     assert names(owner) == ["first.py", "last.py"]
 
 
-def test_a_commit_can_name_files_that_its_text_does_not(app, owner):
+def test_a_commit_links_its_files_and_issues(app, owner):
     owner.says("hello there")
     project = owner.search(query="hello")["hits"][0]["project"]
     with app.db.write() as connection:
-        publish(connection, project, [Findable("commit", "c-1", "Round prices half up", 1)])
-        note_named(connection, Ref(project, "c-1"), ["src/价格.py"], [12])
+        publish(
+            connection, project, [Findable("commit", "c-1", "Round up (#12)\n(9fceb02: src/价格.py)", 1)]
+        )
     assert links(owner, "#12") == {("#12", "mentioned with", "src/价格.py")}
 
 

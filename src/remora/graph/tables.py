@@ -4,7 +4,7 @@ from sqlalchemy import BigInteger, Column, Float, Index, Integer, String, Table,
 
 from remora.store.schema import SERIAL, metadata
 
-# What a fact or commit says of an entity.
+# What a fact says of an entity. A purge that cuts into a thing takes the rows that were `drawn` from it.
 entity_notes = Table(
     "entity_notes",
     metadata,

@@ -112,7 +112,11 @@ def entity_reply(graph: Graph, node: Node, depth: int, zone: tzinfo) -> EntityRe
 
 
 def mentions_of(graph: Graph, node: Node, zone: tzinfo) -> list[Mention]:
-    rows = [row for which in (graph.in_facts, passages.c.kind != "fact") for row in graph.mentions(node.id, which, limit=_MENTIONS)]
+    rows = [
+        row
+        for which in (graph.in_facts, passages.c.kind != "fact")
+        for row in graph.mentions(node.id, which, limit=_MENTIONS)
+    ]
     return [
         Mention(id=row.ref, kind=row.kind, time=clock.to_datetime(row.time, zone), text=_around(row))
         for row in {row.ref: row for row in rows}.values()

@@ -1,14 +1,13 @@
-"""Noting what a fact or commit says of entities. Call these in its transaction, with screened text."""
+"""Noting what a fact says of entities. Call it in its transaction, with screened text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 from sqlalchemy import Connection, select
 
 from remora.facts.fact import Fact
 from remora.graph import tables
-from remora.graph.names import entity_id, folded, is_name, spelled
+from remora.graph.names import entity_id, folded, is_name
 from remora.projects.things import Ref
 from remora.screening.blocks import one_line
 from remora.search.passages import change
@@ -58,13 +57,6 @@ def note_extracted(
         if source != target
     ]
     insert_missing(connection, tables.relations, rows)
-
-
-def note_named(connection: Connection, thing: Ref, paths: Iterable[str] = (), issues: Iterable[int | str] = ()) -> None:
-    """For what the published text of a thing does not spell out, such as the files that a commit changed."""
-    named = [Entity(spelled(str(each)), "issue") for each in islice(issues, _MOST)]
-    named += [Entity(path, "path") for path in islice(paths, _MOST)]
-    _note(connection, thing, [each for each in named if is_name(each.name)])
 
 
 def _note(connection: Connection, thing: Ref, entities: Sequence[Entity]) -> dict[str, str]:
