@@ -65,9 +65,7 @@ def test_a_commit_links_its_files_and_issues(app, owner):
     owner.says("hello there")
     project = owner.search(query="hello")["hits"][0]["project"]
     with app.db.write() as connection:
-        publish(
-            connection, project, [Findable("commit", "c-1", "Round up (#12)\n(9fceb02: src/价格.py)", 1)]
-        )
+        publish(connection, project, [Findable("commit", "c-1", "Round up (#12)\n(9fceb02: src/价格.py)", 1)])
     assert links(owner, "#12") == {("#12", "mentioned with", "src/价格.py")}
 
 

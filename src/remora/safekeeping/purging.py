@@ -78,6 +78,9 @@ def _replace_text(connection: Connection, ref: Ref, text: str) -> None:
     rewritten = [each | {"text": text, "vectors": []} for each in read_texts(connection, ref.project, [ref.id])]
     erase(connection, ref.project, [ref.id])
     write_texts(connection, rewritten)
+    # What a model drew from the whole text cannot be told apart by its words.
+    for table in (each for each in content_tables() if each.info.get("drawn")):
+        connection.execute(table.delete().where(within(table, ref.project), table.c.ref == ref.id))
 
 
 def _cleared(statements: list[Statement], text: str) -> str:
