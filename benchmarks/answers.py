@@ -64,7 +64,9 @@ def judge(endpoint: Endpoint, question: dict, reply: dict) -> str:
     text = "\n".join(f"{name}: {quoted(str(value))}" for name, value in parts.items())
     for _ in range(_JUDGE_ATTEMPTS):
         try:
-            verdict = read_reply(endpoint.ask(Query(JUDGE.fixed_part, text, JUDGE.max_tokens, JUDGE.schema)).text, Verdict)
+            verdict = read_reply(
+                endpoint.ask(Query(JUDGE.fixed_part, text, JUDGE.max_tokens, JUDGE.schema)).text, Verdict
+            )
         except (BadReply, Failure):
             continue
         return "correct" if verdict.correct else "wrong"

@@ -4,6 +4,7 @@ import threading
 
 import pytest
 
+from remora.jobs.worker import Worker
 from remora.settings import save_settings
 from tests.llm.fake import Raw
 
@@ -204,3 +205,19 @@ def test_a_draft_takes_the_place_of_the_thesis_and_is_never_the_answer_unchecked
     assert (reply["thesis"], reply["answer"], ids(reply)) == ("It is 3000.", "8080, not 3000.", [port])
     assert owner.ask(query=QUESTION, draft="It speaks gRPC.")["outcome"] == "unknown"
     assert model.asked("ask") == []
+
+
+def test_a_page_that_matches_brings_its_lines(model, owner):
+    owner.store(text="Envoy terminates TLS at the gateway")
+    owner.add_page(name="Perimeter", question="gateway")
+    model.answers("ask", citing("Envoy.", "Envoy"))
+    assert owner.ask(query="perimeter", depth="quick")["answer"] == "Envoy."
+
+
+def test_the_model_can_ask_for_a_profile_and_gets_its_own_view_only(model, app, agent, plant):
+    plant("Prefers short replies", about="user", observer="dsh")
+    plant("Prefers long replies", about="user", observer="codex")
+    Worker(app).drain()
+    model.answers("ask", {"profile": "user"}, citing("Brevity.", "short"))
+    assert agent.ask(query="What is known about me?")["answer"] == "Brevity."
+    assert "long replies" not in model.asked("ask")[-1].text

@@ -57,6 +57,13 @@ def is_grounded(text: str, evidence: Sequence[Fact]) -> bool:
     )
 
 
+def borrows(text: str, evidence: Sequence[Fact], shown_too: Sequence[Fact]) -> bool:
+    """Whether it repeats a fact that it does not cite. Forgetting that fact would then leave it standing."""
+    cited, words = words_of("\n".join(fact.text for fact in evidence)), words_of(text)
+    own_words = (words_of(fact.text) - cited for fact in shown_too)
+    return any(share_within(own, words) >= _ECHO_SHARE for own in own_words)
+
+
 def _literals(text: str) -> set[str]:
     """Numbers, names and identifiers. A Chinese numeral is as often part of a word."""
     terms = flatten(read_claims(text))

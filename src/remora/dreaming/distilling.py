@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
 from remora import clock
-from remora.dreaming.checks import is_grounded, screened
+from remora.dreaming.checks import borrows, is_grounded, screened
 from remora.dreaming.following import end_of
 from remora.dreaming.observing import Sitting
 from remora.errors import Conflict
@@ -55,7 +55,7 @@ def keep_candidates(connection: Connection, settings: Settings, sitting: Sitting
     proposed = []
     for each in reply.rules[:_MOST]:
         text, evidence = screened(each.text, settings, RULE_CHARS), sitting.evidence(connection, each.facts)
-        if not text or not _supported(text, evidence):
+        if not text or not _supported(text, evidence) or borrows(text, evidence, sitting.others(evidence)):
             continue
         ids = sorted(fact.id for fact in evidence)
         rule = Rule(

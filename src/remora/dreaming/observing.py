@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Connection, select
 
 from remora import clock
-from remora.dreaming.checks import independent, is_grounded, screened
+from remora.dreaming.checks import borrows, independent, is_grounded, screened
 from remora.dreaming.following import end_of
 from remora.dreaming.progress import Grounds
 from remora.dreaming.tables import groundings
@@ -69,6 +69,9 @@ class Sitting:
     def facts(self) -> list[Fact]:
         return self.new + self.related
 
+    def others(self, evidence: Sequence[Fact]) -> list[Fact]:
+        return [fact for fact in self.facts if fact not in evidence]
+
     def evidence(self, connection: Connection, numbers: Iterable[int]) -> list[Fact]:
         """Nothing, unless something new is among it."""
         evidence = independent(connection, cited(numbers, self.facts))
@@ -97,6 +100,8 @@ def keep_observations(
         evidence = independent(connection, [*evidence, *earlier.values()])
         ids = frozenset(fact.id for fact in evidence)
         if len(ids) < 2 or not is_grounded(text, evidence) or _drawn_before(connection, project, ids, each, grounds):
+            continue
+        if borrows(text, evidence, sitting.others(evidence)):
             continue
         if twin:
             observation = _strengthen(connection, twin, evidence)

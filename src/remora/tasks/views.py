@@ -118,7 +118,7 @@ def _show_review(call: Call, connection: Connection, row: Row[Any], request: Rea
     return _show(call, connection, locate(connection, [row.project_id], row.ref)[1], request)
 
 
-register(Kind("review", task_reviews, _show_review))
+register(Kind("review", task_reviews, _show_review, restates=True))
 TASK = Kind("task", tasks, _show, words=lambda _, row: str(row.text), from_user=lambda _, row: row.author == "user")
 register(TASK)
 
