@@ -38,7 +38,7 @@ JUDGE = Prompt(
     "judge",
     """Decide whether an answer agrees with the reference. It is correct if it gives what the reference gives, in any
 wording or date format, and nothing that contradicts it. Where the reference describes a good answer, it is correct if
-it fits that description. Where the reference says that the information is missing, it is correct only if it says so.""",
+it fits that description. Where the reference says that the information is missing, only saying so is correct.""",
     Verdict,
     2000,
 )

@@ -1,6 +1,7 @@
 """Asking with a scripted model."""
 
 import threading
+from itertools import pairwise
 
 import pytest
 
@@ -88,7 +89,7 @@ def test_the_depth_bounds_the_loop_and_each_call_extends_the_last(model, owner, 
     assert owner.ask(query=QUESTION, depth=depth)["outcome"] == "unknown"
     texts = [asked.text.rpartition("\n")[0] for asked in model.requests]
     assert len(texts) == calls
-    assert all(later.startswith(earlier) and later != earlier for earlier, later in zip(texts, texts[1:], strict=False))
+    assert all(later.startswith(earlier) and later != earlier for earlier, later in pairwise(texts))
 
 
 def test_a_model_that_goes_round_in_circles_is_stopped(model, owner, port):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from remora.asking.first_prompt_operations import FirstAnswers
 from remora.jobs.worker import Worker
 from remora.settings import save_settings
 from remora.tasks.jobs import patrol
@@ -53,8 +54,6 @@ def test_the_first_answer_obeys_the_switches(model, home, owner, agent, port, fe
 
 @pytest.mark.parametrize("change", ["forget", "supersede"])
 def test_a_waiting_answer_goes_with_its_evidence(app, model, home, owner, agent, port, change):
-    from remora.asking.first_prompt_operations import FirstAnswers
-
     save_settings(home, answer_first_prompt=True)
     agent.first_answer(query=QUESTION)
     [begun] = app.part(FirstAnswers).values()

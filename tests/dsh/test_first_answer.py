@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from itertools import pairwise
 
 from remora.settings import save_settings
 from tests.dsh.harness import RunningDsh, eventually
@@ -39,4 +40,4 @@ def test_the_first_prompt_is_answered_in_the_background_and_injected_at_the_next
     assert later.prompt.count(ANSWER) == 1
     assert len(thinker.asked("ask")) == 1
     sent = [json.dumps(request["messages"][:-1])[:-1] for request in turn.requests]
-    assert all(after.startswith(before) for before, after in zip(sent, sent[1:], strict=False))
+    assert all(after.startswith(before) for before, after in pairwise(sent))
