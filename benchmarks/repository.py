@@ -11,6 +11,7 @@ from tests.repository.repos import Repo
 
 NEEDLE = "Switch to Vitest\n\nJest cannot load our ES modules."
 DOCS = 200
+DEADLINE_MS = 2_000
 
 
 def main() -> int:
@@ -43,12 +44,34 @@ def main() -> int:
             [f"A survey of {options.files:,} files (s)", seconds(read, wide, "languages", "TypeScript"), 10],
             ["A sync of them with nothing new, p50 (ms)", again(wide), 100],
         ]
+        waits = _recalls_during_first_sight(service, Repo(service.folder / "projects" / "clone", long))
+        rows += [
+            [f"Recall during a first read, p{rank} (ms)", percentile(waits, rank), DEADLINE_MS] for rank in (50, 100)
+        ]
     method = (
         f"One run on {report.machine()}, over HTTP, with the embedding model off. Each commit has a generated "
         f"message in English or Chinese and touches three files. The surveyed tree has {DOCS} docs, which are indexed."
     )
     report.write_section("repository", f"{report.table(['', 'Measured', 'Target'], rows)}\n\n{method}", options.page)
     return int(any(measured > target for _, measured, target in rows))
+
+
+def _recalls_during_first_sight(service: Service, repo: Repo) -> list[float]:
+    project, waits = repo.top.name, []
+    service.call("store", project, text="The staging database is called walrus")
+    service.call("brief", project, session="first")
+
+    def recall(session: int) -> None:
+        if not service.call("recall", project, session=str(session), query="What is the staging database called?")[
+            "text"
+        ]:
+            raise SystemExit("Recall found nothing while the history was being read.")
+
+    while "in sync at" not in (progress := service.call("status", project)["repository"] or ""):
+        if progress.startswith("not in sync"):
+            raise SystemExit(progress)
+        waits += latencies(recall, [len(waits)], gap=0.1)
+    return waits
 
 
 def _path(number: int) -> str:

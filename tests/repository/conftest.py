@@ -2,7 +2,7 @@ import pytest
 
 from remora.jobs.worker import Worker
 from tests.repository.repos import Repo
-from tests.safekeeping.conftest import on_disk  # noqa: F401
+from tests.safekeeping.conftest import elsewhere, on_disk  # noqa: F401
 
 
 @pytest.fixture

@@ -117,6 +117,15 @@ def test_switching_branches_sets_off_no_alarm(owner, repo, note):
     assert note(on_feature) == "possibly stale: src/gift.py, wrap_gift are gone"
 
 
+def test_a_rule_is_not_tied_to_the_branch_that_happens_to_be_checked_out(owner, repo):
+    owner.add_rule(text="Keep src/cart.py free of SQL")
+    repo.git("switch", "-c", "trial")
+    repo.commit("Try it without carts", {"src/cart.py": None})
+    assert owner.review()["stale"] == []
+    repo.git("branch", "--force", "main", "trial")
+    assert [each["kind"] for each in owner.review()["stale"]] == ["rule"]
+
+
 def test_work_that_is_not_committed_sets_off_no_alarm(owner, repo, note):
     repo.write({"src/new.py": "x = 1\n"})
     id_ = owner.store(text="src/new.py will take over from src/cart.py")["id"]

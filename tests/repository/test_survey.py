@@ -151,6 +151,7 @@ def test_commits_and_docs_answer_questions_and_leave_routine_requests_alone(app,
     assert "Jest cannot load" in recalled("Why do we use Vitest?")
     assert 'document "Shop" README.md' in recalled("why do we use Redis")
     assert "先备份" in recalled("灰度发布前要做什么？")
+    assert "pnpm run test" in recalled("How do I run the tests?")
     assert recalled("Upgrade Vitest") == recalled("Update the README") == ""
     assert "staging database" in (text := recalled("Fix the checkout test")) and "[c-" not in text
 

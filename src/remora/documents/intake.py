@@ -1,5 +1,6 @@
 """Taking a document in. Text is stored at once, a file is read by a job, and either leaves a record to ask."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from remora import clock
 from remora.app import App
 from remora.attachments.documents import TEXT_CHARS
 from remora.documents.files import check_readable, is_inside, name_in_project, read_file
-from remora.documents.keeping import Draft, Origin, clean_tags, clean_title, earlier_versions, keep
+from remora.documents.keeping import Draft, Kept, Origin, clean_tags, clean_title, earlier_versions, keep
 from remora.documents.tables import intakes
 from remora.errors import Conflict, Forbidden, Invalid, Refused, RemoraError, TooLarge
 from remora.jobs.queue import enqueue
@@ -23,6 +24,9 @@ from remora.store.ids import derived_id, new_id
 
 JOB = "store document"
 _REMEMBERED_MILLIS = 30 * clock.DAY
+
+LISTENERS: list[Callable[[Connection, str], None]] = []
+"""Called with the project, inside the transaction, when someone has stored a document."""
 
 
 def submit(
@@ -64,13 +68,20 @@ def submit(
             ref, state = earlier_versions(connection, project, draft)[0], "waiting"
             enqueue(connection, JOB, id_)
         else:
-            ref, state = keep(connection, project, draft)
+            ref, state = store(connection, project, draft)
         old = (intakes.c.time < clock.now() - _REMEMBERED_MILLIS) | (intakes.c.id == id_)
         connection.execute(intakes.delete().where(intakes.c.project_id == project, old))
         row = {"project_id": project, "id": id_, "ref": ref, "digest": digest, "order": order, "state": state}
         return connection.execute(
             intakes.insert().values(**row, time=clock.now(), hidden=False).returning(intakes)
         ).one()
+
+
+def store(connection: Connection, project: str, draft: Draft) -> Kept:
+    kept = keep(connection, project, draft)
+    for listener in LISTENERS if kept.outcome != "unchanged" else ():
+        listener(connection, project)
+    return kept
 
 
 def _retried(connection: Connection, project: str, id_: str, digest: str) -> Row[Any] | None:
@@ -110,7 +121,7 @@ def carry_out(app: App, row: Row[Any]) -> None:
         with app.db.write() as connection:
             # A purge may have come meanwhile.
             if connection.execute(waiting).rowcount:
-                kept = keep(connection, row.project_id, draft)
+                kept = store(connection, row.project_id, draft)
                 connection.execute(waiting.values(ref=kept.id, state=kept.outcome, note=draft.note))
     except RemoraError as error:
         with app.db.write() as connection:

@@ -125,7 +125,8 @@ class _Finder:
                 "name": name,
                 "repository": self._git.repository,
                 "branch": branch,
-                "judged_on": branch,
+                # Only a fact knows the branch that it was stated on.
+                "judged_on": branch if text.branch else None,
                 "first_path": place["path"],
                 "dismissed": False,
             }

@@ -15,7 +15,7 @@ TITLES = {
     "layout": "Repository layout",
     "languages": "Programming languages",
     "manifests": "Manifests and dependencies",
-    "commands": "Build and test commands",
+    "commands": "Commands to build, test and run",
     "changed": "Most changed files",
     "docs": "Documentation files",
     "components": "Main components",

@@ -79,6 +79,11 @@ class Git:
         top = Folder.at(folder).checkout()
         return cls(top) if top else None
 
+    @property
+    def is_everything(self) -> bool:
+        """The user's home folder or a whole drive, which nobody means by "the project"."""
+        return self.top in (Path.home().resolve(), self.top.parent)
+
     @cached_property
     def repository(self) -> str:
         """The same for all of its worktrees."""

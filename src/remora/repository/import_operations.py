@@ -9,14 +9,15 @@ from pathlib import Path
 from pydantic import Field
 
 from remora.documents.files import MARKUP, is_inside, name_in_project, read_file
-from remora.documents.keeping import clean_tags, clean_title, keep
+from remora.documents.intake import store
+from remora.documents.keeping import clean_tags, clean_title
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.operation import Call, InProject, LocalPath, Model, Name, Reply, Request, operation
 from remora.projects.finding import project_for, writable_project
 from remora.repository import views  # noqa: F401  (registers commits)
 from remora.repository.git import Git
 from remora.repository.progress import holdings
-from remora.repository.syncing import sync, tell_listeners
+from remora.repository.syncing import sync
 from remora.search.searcher import Searcher
 
 MOST_FILES = 20_000
@@ -112,12 +113,9 @@ def import_files(call: Call, request: ImportFilesRequest) -> ImportFilesReply:
                 if not is_inside(file, path):
                     raise Invalid(f"{name} is a link that leads outside the folder.")
                 draft = read_file(file, name, "user", settings)
+                draft = replace(draft, title=title or draft.title, titled=bool(title), tags=tags)
                 with app.db.write() as connection:
-                    kept = keep(
-                        connection, project, replace(draft, title=title or draft.title, titled=bool(title), tags=tags)
-                    )
-                    if kept.outcome != "unchanged":
-                        tell_listeners(connection, project)
+                    kept = store(connection, project, draft)
             except RemoraError as error:
                 if file == path:
                     raise

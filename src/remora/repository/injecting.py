@@ -26,6 +26,7 @@ _DOCUMENTS = frozenset(("document",))
 _STORED = ("user", "agent")
 _MOST = 3
 _COVERED = 0.7
+_FEW_WORDS = 2
 
 _document = exists().where(documents.c.project_id == bindparam("project"))
 _HOLDS = select(
@@ -33,6 +34,7 @@ _HOLDS = select(
     _document.where(documents.c.origin.in_(_STORED)),
 )
 
+_HEADING = lazy(r"(?:^|\n)\#+[ ][^\n]+|^[^\n]{1,60}\n\n")
 _CLAUSE = r"(?:^|[.!?,;:\n。，]|\b(?:and|but|so|me|us|explain|know|remember|recall|wonder))[ ]*"
 _ASKS = lazy(
     rf"""{_CLAUSE}(?:why|how|what|who|which[ ]\w+[ ]\w+.*\?|(?:when|where)[ ](?:is|are|was|were|do|does|did)|did[ ]we)\b
@@ -68,6 +70,10 @@ def relevant_to(app: App, projects: Sequence[str], query: Query) -> list[Match]:
         # Commits tell why and when; how things are now is in the docs.
         kinds = _KINDS if why or _ASKS_OF_THE_PAST().search(question) else _DOCUMENTS
         matches = searcher.search(projects[:1], replace(among(kinds), text=words))
+        # That a commit touched a file of that name explains nothing.
+        matches = [
+            replace(each, text=TRAILER.sub("", each.text)) if each.kind == "commit" else each for each in matches
+        ]
         found = [each for each in matches if not (why and each.role == "survey") and _covers(each, subject, why)]
     if has_stored:
         found += [each for each in searcher.relevant(projects[:1], among(_DOCUMENTS)) if each.role in _STORED]
@@ -76,8 +82,9 @@ def relevant_to(app: App, projects: Sequence[str], query: Query) -> list[Match]:
 
 
 def _covers(match: Match, subject: Set[str], why: bool) -> bool:
-    # That a commit touched a file of that name explains nothing.
-    passage = TRAILER.sub("", match.text) if match.kind == "commit" else match.text
+    # Two words meet by chance in some passage of any manual, but not in its headings.
+    by_heading = not why and match.kind == "document" and _size(subject) <= _FEW_WORDS
+    passage = "\n".join(_HEADING().findall(match.text)) if by_heading else match.text
     # Many ask in Chinese about a repository that is written in English, and name the thing in English.
     if why and passage.isascii():
         subject = {term for term in subject if term.isascii()}

@@ -1,7 +1,6 @@
 """A conversation in a repository sets off its sync."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from sqlalchemy import Connection
 
@@ -40,7 +39,7 @@ capture.LISTENERS.append(_on_capture)
 def _welcome(app: App, checkout: str) -> tuple[str, Git] | None:
     """The project and its repository, if Remora may read that unasked."""
     git = Git.around(checkout)
-    if git is None or git.top in (Path.home().resolve(), git.top.parent):
+    if git is None or git.is_everything:
         return None
     project = existing_project(app, checkout)
     return (project, git) if project and is_on(app, "capture", project, None) else None

@@ -60,8 +60,8 @@ class Judge:
         # Its branch may only have been renamed, or carried on in another.
         others = sorted(heads.branches, key=lambda name: name not in heads.checked_out)[:20]
         found = next((name for name in others if self._place(anchor, heads.branches[name])), None)
-        # Work on a detached head has no branch to be judged on.
-        return found or (heads.trunk if own or not heads.detached else None)
+        # Work on a detached head has no branch to be judged on, and nor has work that is not committed.
+        return found or (heads.trunk if own or (anchor["committed"] and not heads.detached) else None)
 
     def _is_merged(self, branch: str) -> bool:
         tip, trunk = (self._heads.branches[name] for name in (branch, str(self._heads.trunk)))

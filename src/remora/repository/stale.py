@@ -28,7 +28,7 @@ class StaleView(Model):
 
 def look_again(app: App, project: str, workspace: str) -> None:
     """The code may have changed with no conversation to set off a sync. Status reports a git that fails."""
-    if git := Git.around(workspace):
+    if (git := Git.around(workspace)) and not git.is_everything:
         with suppress(GitError):
             refresh_anchors(app, project, git)
 

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, select
 
 from remora import clock
 from remora.app import App
+from remora.documents import intake
 from remora.documents.keeping import purged_until
 from remora.jobs.queue import enqueue
 from remora.llm import chosen
@@ -28,7 +29,7 @@ SURVEY_EVERY = 20
 _RECENT_COMMITS = 2_000
 
 LISTENERS: list[Callable[[Connection, str], None]] = []
-"""Called with the project, inside a transaction, after commits, docs or findings have changed."""
+"""Called with the project, inside a transaction, after commits, documents or findings have changed."""
 
 
 @dataclass
@@ -57,6 +58,9 @@ def sync(app: App, project: str, git: Git, *, asked: bool = False) -> Changes:
 def tell_listeners(connection: Connection, project: str) -> None:
     for listener in LISTENERS:
         listener(connection, project)
+
+
+intake.LISTENERS.append(tell_listeners)
 
 
 def _sync(app: App, project: str, git: Git, asked: bool) -> Changes:
