@@ -113,8 +113,8 @@ def test_shallow_and_partial_clones_are_read_without_fetching(owner, tmp_path, s
 def test_commits_and_docs_travel_in_an_export_and_are_not_doubled(owner, elsewhere, repo, sync, tmp_path):
     repo.commit("Add the walrus", {"README.md": "The narwhal"})
     sync()
-    owner.export(path=str(tmp_path / "memory.json"))
-    elsewhere.import_memory(path=str(tmp_path / "memory.json"))
+    owner.export_json(path=str(tmp_path / "memory.json"))
+    elsewhere.import_json(path=str(tmp_path / "memory.json"))
     assert len(elsewhere.finds("walrus narwhal")) == 2
     again = elsewhere.import_git(path=str(repo.top))
     assert (again["added"], again["commits"], again["docs"], again["docs_changed"]) == (0, 1, 1, 0)
