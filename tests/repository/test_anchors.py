@@ -63,6 +63,14 @@ def test_what_is_gone_is_flagged_everywhere_and_ranks_lower(owner, agent, repo, 
     assert owner.review()["stale"] == []
 
 
+def test_a_page_is_flagged_too(owner, repo, turn):
+    owner.store(text="We decided to round discounts in src/cart.py", page="Discounts")
+    turn()
+    repo.commit("Drop carts", {"src/cart.py": None})
+    assert "page" in {each["kind"] for each in owner.review()["stale"]}
+    assert "possibly stale: src/cart.py is gone" in owner.reply("read", id="Discounts").render()
+
+
 def test_a_person_can_say_that_it_still_holds(owner, repo, note):
     id_ = owner.store(text="Never bring src/cart.py back")["id"]
     with pytest.raises(Invalid, match="not flagged"):

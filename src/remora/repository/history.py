@@ -27,7 +27,7 @@ DIFF_CHARS = 4_000
 _FILES_KEPT = 200
 _FILES_IN_TEXT = 8
 # A turn may have to wait for one batch to be written, or indexed.
-_BATCH = 500
+_BATCH = 250
 SHORT_HASH = 7
 TRAILER = re.compile(rf"(?m)^\([0-9a-f]{{{SHORT_HASH}}}[:)].*")
 """The line after a commit's message, with its hash and its first files."""
