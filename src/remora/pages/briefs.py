@@ -9,6 +9,7 @@ from remora.archive.tables import messages
 from remora.facts.fact import SHARED, USER
 from remora.pages.lines import LAID_OUT, STANDS
 from remora.pages.tables import page_layout, page_lines, pages
+from remora.projects.finding import USER_WIDE
 from remora.projects.tables import evidence
 
 MOST_LISTED = 12
@@ -22,7 +23,7 @@ _SHOWN = (
     STANDS,
 )
 _FILLED = exists().select_from(LAID_OUT).where(*_SHOWN).correlate(pages)
-_PAGES = select(*pages.c["id", "kind", "key", "name"]).where(*_ACTIVE, _FILLED)
+_PAGES = select(*pages.c["id", "name"]).where(*_ACTIVE, _FILLED)
 _LISTED = (
     _PAGES.where(pages.c.kind == "knowledge")
     .order_by(pages.c.key == "", pages.c.key, pages.c.created_at.desc())
@@ -36,17 +37,24 @@ _LATEST = (
     .order_by(pages.c.covered_until.desc())
     .limit(1)
 )
+_OWN_SUMMARY = (pages.c.kind == "summary", pages.c.key == bindparam("session"))
 _FIRST_CITED = select(func.min(evidence.c.ref)).where(evidence.c.citer == page_lines.c.id).scalar_subquery()
-_LINES = (
-    select(page_lines.c.id, page_lines.c.origin, pages.c.kind, pages.c.covered, _FIRST_CITED.label("ref"))
-    .select_from(pages, LAID_OUT)
-    .where(*_ACTIVE, *_SHOWN)
-    .order_by(pages.c.project_id, pages.c.observer != SHARED, page_layout.c.position)
+_VERSIONS = select(pages.c.version).where(*_ACTIVE)
+# By way of a list of versions, or the database goes through every line of every page.
+_CARD, _OF_SESSION = (
+    select(page_lines.c.id, page_lines.c.origin, _FIRST_CITED.label("ref"))
+    .select_from(LAID_OUT)
+    .where(page_layout.c.project_id.in_(_PROJECTS), page_layout.c.version.in_(_VERSIONS.where(*which)))
+    .where(page_layout.c.hand != "struck", STANDS)
+    .order_by(page_layout.c.project_id != USER_WIDE, page_layout.c.version, page_layout.c.position)
+    for which in (
+        (pages.c.kind == "card", pages.c.key == USER, pages.c.observer.in_([SHARED, bindparam("viewer")])),
+        _OWN_SUMMARY,
+    )
 )
-_CARD = _LINES.where(pages.c.kind == "card", pages.c.key == USER, pages.c.observer.in_([SHARED, bindparam("viewer")]))
-_OF_SESSION = _LINES.where(pages.c.kind == "summary", pages.c.key == bindparam("session"))
+_COVERED = select(func.max(pages.c.covered)).where(pages.c.project_id == bindparam("project"), *_OWN_SUMMARY)
 _STANDING = (
-    select(page_lines.c.id, page_lines.c.text, page_lines.c.created_at, pages.c.kind, pages.c.key)
+    select(page_lines.c.id, page_lines.c.text, pages.c.key)
     .join(pages, (pages.c.project_id == page_lines.c.project_id) & (pages.c.id == page_lines.c.page))
     .where(page_lines.c.project_id.in_(_PROJECTS), page_lines.c.id.in_(bindparam("ids", expanding=True)))
     .where(pages.c.enabled, STANDS)
@@ -74,7 +82,7 @@ def last_summary(
     """The lines of the latest summary of another session that ends between these times, and where it ends."""
     asked = {"project": project, "session": session or "", "after": after + 1, "until": until}
     latest = connection.execute(_LATEST, asked).first()
-    return (summary_lines(connection, project, latest.key, now)[0], latest.covered_until) if latest else None
+    return (summary_lines(connection, project, latest.key, now), latest.covered_until) if latest else None
 
 
 def said_before(connection: Connection, conversation: Row[Any]) -> int:
@@ -84,10 +92,12 @@ def said_before(connection: Connection, conversation: Row[Any]) -> int:
     return 0 if last is None else int(last) + 1
 
 
-def summary_lines(connection: Connection, project: str, session: str, now: int) -> tuple[list[str], int]:
-    """Its lines, and how many messages they cover."""
-    rows = connection.execute(_OF_SESSION, {"projects": [project], "session": session, "now": now}).all()
-    return [row.id for row in rows], rows[0].covered if rows else 0
+def summary_lines(connection: Connection, project: str, session: str, now: int) -> list[str]:
+    return list(connection.scalars(_OF_SESSION, {"projects": [project], "session": session, "now": now}))
+
+
+def messages_covered(connection: Connection, project: str, session: str) -> int:
+    return connection.scalar(_COVERED, {"project": project, "session": session}) or 0
 
 
 def listed(connection: Connection, projects: Sequence[str], ids: Sequence[str] | None, now: int) -> list[Row[Any]]:

@@ -29,8 +29,8 @@ from remora.repository import syncing
 
 DIGESTS, WRITING, SUMMARIES = "digest pages", "write pages", "summarise"
 
-# A busy project's digests are made again no more often than this.
-_REST = 5 * clock.SECOND
+# In a busy project, digests rest this long and at least so many times as long as they took.
+_REST, _REST_FACTOR, _LONGEST_REST = 5 * clock.SECOND, 50, 2 * MINUTE
 _RETRY = 10 * MINUTE
 _WRITTEN_KINDS = pages.c.kind.in_(["knowledge", "profile"])
 
@@ -76,20 +76,21 @@ class _Rests(dict[str, int]):
 
 @job(DIGESTS)
 def digest_pages(app: App, project: str) -> float | None:
-    rests = app.part(_Rests)
-    if 0 < rests.get(project, 0) - clock.now() <= _REST:
-        return _seconds_to([rests[project]])
+    rests, began = app.part(_Rests), clock.now()
     with app.db.read() as connection:
-        unseeded = unseeded_built_in(connection, project) or unseeded_peers(connection, project)
+        first_sight = unseeded_built_in(connection, project)
+        if not first_sight and 0 < rests.get(project, 0) - began <= _LONGEST_REST:
+            return _seconds_to([rests[project]])
+        unseeded = first_sight or unseeded_peers(connection, project)
     if unseeded:
         with app.db.write() as connection:
             seed_built_in(connection, project)
             seed_peers(connection, project)
     with app.db.read() as connection:
         found = [page for page in select_pages(connection, [project], pages.c.kind != "summary") if page.active]
-    if found:
-        rests[project] = clock.now() + _REST
-    return _seconds_to([_keep_up(app, page) for page in found])
+    wanted = [_keep_up(app, page) for page in found]
+    rests[project] = clock.now() + min(max(_REST, _REST_FACTOR * (clock.now() - began)), _LONGEST_REST)
+    return _seconds_to(wanted)
 
 
 def _keep_up(app: App, page: Page) -> int | None:

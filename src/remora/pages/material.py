@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
@@ -14,7 +15,7 @@ from remora.pages.digests import dated, is_chinese
 from remora.pages.lines import HOLDS
 from remora.pages.page import Page, Settings
 from remora.pages.prose import DOC_CHARS, DOCS_READ, Block, blocks_of, gist
-from remora.pages.sources import Source, admits, current_facts, source_of
+from remora.pages.sources import Source, admits, admitted_facts, load_facts, source_of
 from remora.repository.findings import findings
 from remora.repository.history import SHORT_HASH
 from remora.repository.tables import commits
@@ -126,9 +127,9 @@ class Material:
     def remembered(self, cues: re.Pattern[str]) -> Iterator[Source]:
         """Facts that are tagged for this page or have these cues, the newest first."""
         section, tags = self.say(("Remembered", "已记住的")), {self.page.key, self.page.key.removesuffix("s")}
-        known = (fact for fact in current_facts(self.connection, self.page, self.settings) if fact.about is None)
-        fitting = [fact for fact in known if tags & set(fact.tags) or cues.search(fact.text)]
-        for fact in sorted(fitting, key=lambda fact: (fact.pinned, fact.time), reverse=True)[:_FACTS_SHOWN]:
+        known = (row for row in admitted_facts(self.connection, self.page, self.settings) if row.about is None)
+        fitting = (row.id for row in known if not tags.isdisjoint(row.tags) or cues.search(row.text))
+        for fact in load_facts(self.connection, self.project, islice(fitting, _FACTS_SHOWN)):
             yield source_of(fact, section, dated(source_of(fact), fact.text))
 
     def newest(self, kind: str, most: int, **where: Any) -> list[Row[Any]]:

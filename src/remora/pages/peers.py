@@ -9,7 +9,7 @@ from remora.facts.fact import SHARED, USER, Fact
 from remora.facts.tables import facts
 from remora.pages.digests import dated, is_chinese
 from remora.pages.page import Page, Settings, seed_page, select_pages
-from remora.pages.sources import SOURCES_AT, Source, current_facts, source_of
+from remora.pages.sources import SOURCES_AT, Source, admitted_facts, load_facts, source_of
 from remora.pages.tables import pages
 
 CARD_TOKENS, PROFILE_TOKENS = 150, 1200
@@ -42,7 +42,7 @@ def unseeded_peers(connection: Connection, project: str) -> set[tuple[str, str]]
 
 def about_peer(connection: Connection, page: Page, settings: Settings) -> list[Source]:
     """What matters most comes first. Of facts in conflict, a card has only the one that holds."""
-    known = current_facts(connection, page, settings)
+    known = load_facts(connection, page.project_id, (row.id for row in admitted_facts(connection, page, settings)))
     if page.kind == "card":
         in_order = sorted(known, key=lambda fact: (fact.authority, fact.time))
         holding = {_question_of(fact): fact for fact in in_order if fact.basis != "contradiction"}

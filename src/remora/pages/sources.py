@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from remora import clock
 from remora.app import App
 from remora.archive.messages import message_rows
-from remora.facts.fact import Authority, Fact, select_facts, true_at
+from remora.facts.fact import Authority, Fact, facts_by_id, true_at
 from remora.facts.stale import outdated_passages
 from remora.facts.tables import facts
 from remora.pages.lines import HOLDS
@@ -55,15 +56,26 @@ def source_of(fact: Fact, section: str = "", excerpt: str = "") -> Source:
     return Source(fact.id, "fact", fact.time, fact.text, Authority(fact.authority).name.lower(), section, excerpt)
 
 
-def current_facts(connection: Connection, page: Page, settings: Settings) -> list[Fact]:
-    """Those that the page's readers may all see, and that its settings admit."""
-    where = [facts.c.observer == page.observer, ~facts.c.session_only, ~facts.c.archived, true_at(clock.now())]
+def admitted_facts(connection: Connection, page: Page, settings: Settings) -> list[Row[Any]]:
+    """A few columns of the current facts that the page's readers may all see, pinned and newest first."""
+    query = select(*facts.c["id", "text", "fingerprint", "tags", "about"]).where(true_at(clock.now()))
+    query = query.filter_by(project_id=page.project_id, observer=page.observer)
+    query = query.filter_by(session_only=False, archived=False, hidden=False)
     if page.kind != "knowledge":
-        where.append(facts.c.about == page.key)
+        query = query.filter_by(about=page.key)
     if settings.kinds:
-        where.append(facts.c.kind.in_(settings.kinds))
-    found = select_facts(connection, page.project_id, *where)
-    return list({fact.fingerprint: fact for fact in found if set(settings.tags) <= set(fact.tags)}.values())
+        query = query.where(facts.c.kind.in_(settings.kinds))
+    rows, tags = (
+        connection.execute(query.order_by(facts.c.pinned.desc(), facts.c.recorded_at.desc())),
+        set(settings.tags),
+    )
+    return list({row.fingerprint: row for row in rows if not tags or tags <= set(row.tags)}.values())
+
+
+def load_facts(connection: Connection, project: str, ids: Iterable[str]) -> list[Fact]:
+    """In the order given."""
+    found = facts_by_id(connection, project, ids := list(ids))
+    return [found[id_] for id_ in ids if id_ in found]
 
 
 def admits(settings: Settings, kind: str) -> bool:
@@ -75,7 +87,7 @@ def matching(app: App, page: Page, settings: Settings, question: str, *, closely
     """Best first. Only a model can make use of what is not `closely` related."""
     project, now = page.project_id, clock.now()
     with app.db.read() as connection:
-        admitted = {fact.id: fact for fact in current_facts(connection, page, settings)}
+        admitted = dict.fromkeys(row.id for row in admitted_facts(connection, page, settings))
         others = set(connection.scalars(select(facts.c.id).filter_by(project_id=project))) - admitted.keys()
     kinds = {"fact", *(kind for kind in OTHER_KINDS if admits(settings, kind))}
     within = Within(kinds=kinds, valid_at=now, not_refs=others)
@@ -84,14 +96,15 @@ def matching(app: App, page: Page, settings: Settings, question: str, *, closely
     matches = searcher.relevant([project], query) if closely else searcher.search([project], query)
     with app.db.read() as connection:
         passed_over = outdated(connection, project, [match for match in matches if match.kind == "message"])
+        stated = facts_by_id(connection, project, [match.ref for match in matches if match.ref in admitted])
+        # A tag is a choice that someone made, so what has it belongs whatever its words.
+        tagged = load_facts(connection, project, list(admitted)[: query.limit] if settings.tags else [])
     sources = [
-        source_of(admitted[match.ref]) if match.ref in admitted else _of_match(match)
+        source_of(stated[match.ref]) if match.ref in stated else _of_match(match)
         for match in matches
-        if match.ref in admitted or not (match.kind == "fact" or match.ref in passed_over or is_trivial(match.text))
+        if match.ref in stated or not (match.kind == "fact" or match.ref in passed_over or is_trivial(match.text))
     ]
-    # A tag is a choice that someone made, so what has it belongs whatever its words.
-    tagged = [source_of(fact) for fact in reversed(admitted.values())] if settings.tags else []
-    return unique([*sources, *tagged])[: query.limit]
+    return unique([*sources, *map(source_of, tagged)])[: query.limit]
 
 
 def _of_match(match: Match) -> Source:

@@ -81,5 +81,5 @@ evidence = Table(
     Column("project_id", String, primary_key=True),
     Column("ref", String, primary_key=True),
     Column("citer", String, primary_key=True),
-    Index("evidence_by_citer", "citer"),
+    Index("evidence_by_citer", "citer", "project_id", "ref"),
 )

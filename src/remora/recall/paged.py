@@ -9,7 +9,16 @@ from sqlalchemy import Connection, Row
 
 from remora import clock
 from remora.facts.fact import Fact
-from remora.pages.briefs import MOST_LISTED, last_summary, listed, said_before, standing, summary_lines, users_card
+from remora.pages.briefs import (
+    MOST_LISTED,
+    last_summary,
+    listed,
+    messages_covered,
+    said_before,
+    standing,
+    summary_lines,
+    users_card,
+)
 from remora.recall.digest import fit_digest, still_true
 from remora.screening.blocks import one_line
 from remora.search.moments import day
@@ -95,5 +104,6 @@ def _after_compaction(connection: Connection, chosen: Chosen, conversation: Row[
         chosen = replace(chosen, compacted_at=compacted_at, awaited=said_before(connection, conversation))
     if not chosen.awaited:
         return chosen
-    lines, covered = summary_lines(connection, conversation.project_id, conversation.id, now)
+    session = (connection, conversation.project_id, conversation.id)
+    lines, covered = summary_lines(*session, now), messages_covered(*session)
     return replace(chosen, own=lines, awaited=chosen.awaited * (covered < chosen.awaited))
