@@ -140,3 +140,32 @@ def test_yesterday_is_shown_as_the_speakers_day_wherever_the_service_runs(owner)
     days = {hit["kind"]: hit["time"][:10] for hit in owner.search(query="昨天发了版", zone="UTC")["hits"]}
     assert days == {"fact": "2026-03-09", "message": "2026-03-10"}
     assert "2026-03-09" in owner.brief(session="new", zone="UTC")["text"]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "asked"),
+    [
+        ("不要用 pnpm 安装依赖", "用 pnpm 安装依赖", "安装依赖用 pnpm 吗？"),
+        ("Staging mirrors production data", "Production mirrors staging data", "What mirrors the staging data?"),
+    ],
+)
+def test_a_reversal_in_the_same_words_is_no_repeat(owner, before, after, asked):
+    owner.says(before, session="one")
+    owner.says(after, session="two")
+    assert recalled(owner, asked).count("\n- [") == 2
+
+
+@pytest.mark.parametrize(
+    "answer", ["Invoices are not numbered per calendar year", "Invoices are numbered per calendar year from 1001"]
+)
+def test_an_answer_that_denies_or_adds_to_what_was_shown_is_no_echo(owner, answer):
+    owner.says(SAID)
+    assert SAID in recalled(owner)
+    owner.says(answer, session="new", role="assistant")
+    assert answer in owner.finds("invoices")
+
+
+def test_a_fact_stands_for_its_message_and_the_answer_that_says_it_back(owner):
+    owner.says("记住：灰度发布前要先备份数据库。")
+    owner.says("好的，灰度发布前先备份数据库。", role="assistant")
+    assert recalled(owner, "灰度发布之前要做什么？").count("\n- [") == 1

@@ -19,14 +19,13 @@ from remora.projects.folders import Folder
 from remora.projects.outside import OutsideFlips
 from remora.projects.switches import Switches
 from remora.screening.screen import clean
-from remora.search.overlap import share_within, words_of
+from remora.search.overlap import Gist, only_echoes
 from remora.search.passages import texts_of
 from remora.store.audit import record
 from remora.store.database import batches, upsert
 
 # Other writers get their turn between transactions of this many messages.
 _BATCH = 1000
-_ECHO_SHARE = 0.85
 # The branch that is checked out now says nothing about a conversation older than this.
 _LIVE_MILLIS = 600 * clock.SECOND
 
@@ -100,7 +99,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
             return Outcome(paused=True)
 
         position, turn = (before.received, before.turn) if before else (0, None)
-        echoed = _shown_words(connection, project, session) if any(e.role != "user" for _, e, _ in unseen) else set()
+        echoed = _shown_gists(connection, project, session) if any(e.role != "user" for _, e, _ in unseen) else []
         new: list[Message] = []
         untitled = before is not None and before.title == ""
         for id_, each, text in unseen:
@@ -110,7 +109,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
             if not allowed or not text.strip():
                 continue
             turn = id_ if each.role == "user" else turn
-            echo = bool(echoed) and each.role != "user" and share_within(words_of(text), echoed) >= _ECHO_SHARE
+            echo = bool(echoed) and each.role != "user" and only_echoes(text, echoed)
             speaker = each.speaker and clean(each.speaker, settings)
             new.append(
                 Message(id_, session, each.key, each.role, speaker, each.time, each.zone, position, turn, text, echo)
@@ -153,10 +152,9 @@ def _drop_title(connection: Connection, project: str, session: str) -> None:
     connection.execute(sessions.update().where(*untitled).values(title=""))
 
 
-def _shown_words(connection: Connection, project: str, session: str) -> set[str]:
+def _shown_gists(connection: Connection, project: str, session: str) -> list[Gist]:
     refs = shown(connection, project, session)
-    texts = (text for scope in (project, USER_WIDE) for text in texts_of(connection, scope, refs).values())
-    return {word for text in texts for word in words_of(text)}
+    return [Gist.of(text) for scope in (project, USER_WIDE) for text in texts_of(connection, scope, refs).values()]
 
 
 def _capped(text: str) -> str:

@@ -12,17 +12,18 @@ from remora.archive.showings import note_shown, shown
 from remora.facts.fact import Fact
 from remora.facts.jobs import note_used
 from remora.facts.perspective import viewer
+from remora.facts.wording import denies
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import is_on
 from remora.projects.finding import USER_WIDE, writable_project
-from remora.recall.hits import Found, resolve
+from remora.recall.hits import Found, Hit, resolve
 from remora.recall.prompts import searchable
 from remora.repository.injecting import relevant_to
 from remora.screening.blocks import PAST_REFERENCE, block
 from remora.screening.trivia import is_trivial
 from remora.search.dates import zone_of
 from remora.search.moments import now_for
-from remora.search.overlap import words_of
+from remora.search.overlap import Gist, share_within, words_of
 from remora.search.passages import texts_of
 from remora.search.query import Query, Within
 from remora.search.snippets import snippet
@@ -30,6 +31,8 @@ from remora.search.snippets import snippet
 _CANDIDATES = 24
 _ENTRY_CHARS = 480
 _MOSTLY = 0.6
+_RESTATED = 0.8
+_LEAD_INS = words_of("remember, noted, understood, 记住, 好的, 收到, 明白")
 _QUESTION = re.compile(r"[?？吗呢]\s*$")
 
 
@@ -91,17 +94,24 @@ def _is_news(fact: Fact, observer: str | None, session: str, since: int) -> bool
 
 
 def _worth_showing(found: Sequence[Found], prompt: str, present: Sequence[str]) -> Iterator[Found]:
-    asked = words_of(prompt)
-    said = [words_of(text) for text in present]
-    facts = [words_of(f"remember 记住 {each.hit.text}") for each in found if each.fact]
+    asked, said = words_of(prompt), [Gist.of(text) for text in present]
+    facts = [each.fact for each in found if each.fact]
     for each in found:
-        words = words_of(each.hit.text)
-        same_question = each.hit.role == "user" and words <= asked and _QUESTION.search(each.hit.text)
-        # A fact stands for the message it was taken from.
-        repeats = any(words <= earlier for earlier in (said if each.fact else said + facts))
-        if not (same_question or repeats or each.stale_share >= _MOSTLY or is_trivial(each.hit.text)):
-            said.append(words)
+        hit, gist = each.hit, Gist.of(each.hit.text)
+        same_question = hit.role == "user" and asked.issuperset(gist.terms) and _QUESTION.search(hit.text)
+        repeats = any(map(gist.is_part_of, said)) or any(_stands_for(fact, hit) for fact in facts)
+        if not (same_question or repeats or each.stale_share >= _MOSTLY or is_trivial(hit.text)):
+            said.append(gist)
             yield each
+
+
+def _stands_for(fact: Fact, hit: Hit) -> bool:
+    """For the message that it was taken from, and the answer that says it back."""
+    if hit.kind != "message" or hit.session != fact.session:
+        return False
+    words, stated = words_of(hit.text) - _LEAD_INS, words_of(fact.text)
+    adds_name = any(map(str.isascii, words - stated))
+    return share_within(words, stated) >= _RESTATED and not adds_name and not denies(fact.text, hit.text)
 
 
 def _pack(found: Iterator[Found], prompt: str, budget: int) -> list[tuple[Found, str]]:
