@@ -65,9 +65,12 @@ def test_what_is_gone_is_flagged_everywhere_and_ranks_lower(owner, agent, repo, 
 
 def test_a_page_is_flagged_too(owner, repo, turn):
     owner.store(text="We decided to round discounts in src/cart.py", page="Discounts")
+    owner.add_page(name="Notes", question="What is worth knowing?")
+    owner.edit_page(page="Notes", text="- Sorting happens in load_cart().")
     turn()
     repo.commit("Drop carts", {"src/cart.py": None})
-    assert "page" in {each["kind"] for each in owner.review()["stale"]}
+    assert {each["kind"] for each in owner.review()["stale"]} == {"fact", "page"}
+    assert "possibly stale: load_cart is gone" in owner.reply("read", id="Notes").render()
     assert "possibly stale: src/cart.py is gone" in owner.reply("read", id="Discounts").render()
 
 

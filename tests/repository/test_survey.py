@@ -153,7 +153,8 @@ def test_commits_and_docs_answer_questions_and_leave_routine_requests_alone(app,
     assert "先备份" in recalled("灰度发布前要做什么？")
     assert "pnpm run test" in recalled("How do I run the tests?")
     assert recalled("Upgrade Vitest") == recalled("Update the README") == ""
-    assert "staging database" in (text := recalled("Fix the checkout test")) and "[c-" not in text
+    assert "[c-" not in recalled("Fix the checkout test")
+    assert "to be running" in recalled("Which database did the checkout test need? Was it staging?")
 
 
 @settings(max_examples=40)
