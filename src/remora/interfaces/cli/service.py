@@ -1,5 +1,6 @@
 """The commands that start and stop the service."""
 
+import gc
 from argparse import SUPPRESS, ArgumentParser
 
 from remora.client import Client
@@ -9,8 +10,14 @@ from remora.home import Home
 def serve(parser: ArgumentParser, words: list[str]) -> None:
     parser.add_argument("--on-demand", action="store_true", help=SUPPRESS)
     options = parser.parse_args(words)
+    # What imports create lives for good, so looking for garbage in it only slows the start and, later, a request.
+    gc.disable()
+    from remora.assembly import load_declarations
     from remora.interfaces.http import service
 
+    load_declarations()
+    gc.freeze()
+    gc.enable()
     service.serve(Home(), on_demand=options.on_demand)
 
 
