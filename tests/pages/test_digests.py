@@ -163,6 +163,13 @@ def test_bad_input_is_refused_with_its_cause(desk, owner, fact, body, error, cau
     assert desk.names(all=True) == ["Deploys"]
 
 
+@pytest.mark.parametrize("body", [{}, {"add": ""}, {"text": " "}, {"text": "a", "add": "b"}, {"file": "/no/such.md"}])
+def test_an_edit_without_one_usable_text_changes_nothing(desk, owner, fact, body):
+    with pytest.raises(Invalid):
+        owner.edit_page(page="Deploys", **body)
+    assert DEPLOY in desk.text("Deploys")
+
+
 def test_a_deleted_page_does_not_return_with_an_import(desk, owner, fact, tmp_path):
     owner.edit_page(page="Deploys", add="Zebras sign off")
     owner.export_json(path=str(tmp_path / "all.json"))
@@ -179,6 +186,8 @@ def test_a_page_travels_with_its_edits_and_history(desk, owner, elsewhere, fact,
     elsewhere.import_json(path=str(tmp_path / "all.json"))
     assert elsewhere.read(id="Deploys") == owner.read(id="Deploys")
     assert elsewhere.page_history(page="Deploys") == owner.page_history(page="Deploys")
+    owner.export_markdown(path=str(tmp_path / "all.md"))
+    assert "### Deploys\n\n```text\nZebras sign off" in (tmp_path / "all.md").read_text(encoding="utf-8")
 
 
 def test_an_agent_adds_a_page_by_storing_a_fact_on_it(desk, agent, fact):

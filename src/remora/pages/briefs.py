@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import BindParameter, Connection, Row, bindparam, exists, func, select
+from sqlalchemy import Connection, Row, bindparam, exists, func, select
 
 from remora.archive.tables import messages
 from remora.facts.fact import SHARED, USER
@@ -14,7 +14,7 @@ from remora.projects.tables import evidence
 
 MOST_LISTED = 12
 
-_PROJECTS: BindParameter[Any] = bindparam("projects", expanding=True)
+_PROJECTS: list[Any] = [bindparam("project"), USER_WIDE]
 _ACTIVE = (pages.c.project_id.in_(_PROJECTS), pages.c.enabled, ~pages.c.hidden)
 _SHOWN = (
     page_layout.c.project_id == pages.c.project_id,
@@ -72,7 +72,7 @@ def users_card(
     connection: Connection, projects: Sequence[str], viewer: str | None, now: int
 ) -> tuple[list[str], list[str]]:
     """The ids of its facts, and of the lines that a person wrote on it."""
-    rows = connection.execute(_CARD, {"projects": list(projects), "viewer": viewer, "now": now}).all()
+    rows = connection.execute(_CARD, {"project": projects[0], "viewer": viewer, "now": now}).all()
     return [row.ref for row in rows if row.origin != "person"], [row.id for row in rows if row.origin == "person"]
 
 
@@ -93,7 +93,7 @@ def said_before(connection: Connection, conversation: Row[Any]) -> int:
 
 
 def summary_lines(connection: Connection, project: str, session: str, now: int) -> list[str]:
-    return list(connection.scalars(_OF_SESSION, {"projects": [project], "session": session, "now": now}))
+    return list(connection.scalars(_OF_SESSION, {"project": project, "session": session, "now": now}))
 
 
 def messages_covered(connection: Connection, project: str, session: str) -> int:
@@ -102,7 +102,7 @@ def messages_covered(connection: Connection, project: str, session: str) -> int:
 
 def listed(connection: Connection, projects: Sequence[str], ids: Sequence[str] | None, now: int) -> list[Row[Any]]:
     """The pages worth naming, or those of `ids` that still are."""
-    scope = {"projects": list(projects), "now": now}
+    scope = {"project": projects[0], "now": now}
     if ids is None:
         return list(connection.execute(_LISTED, scope))
     rows = connection.execute(_STILL_LISTED, scope | {"ids": list(ids)}) if ids else ()
@@ -110,5 +110,5 @@ def listed(connection: Connection, projects: Sequence[str], ids: Sequence[str] |
 
 
 def standing(connection: Connection, projects: Sequence[str], ids: Sequence[str], now: int) -> list[Row[Any]]:
-    rows = connection.execute(_STANDING, {"projects": list(projects), "ids": list(ids), "now": now}) if ids else ()
+    rows = connection.execute(_STANDING, {"project": projects[0], "ids": list(ids), "now": now}) if ids else ()
     return sorted(rows, key=lambda row: ids.index(row.id))

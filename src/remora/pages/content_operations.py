@@ -160,6 +160,8 @@ def edit_page(call: Call, request: EditRequest) -> ChangeReply:
         raise Invalid("Give one of file, text and add.")
     projects = visible_projects(call.app, request)
     text = clean(_read(Path(request.file)) if request.file else request.text or request.add or "", call.app.settings)
+    if not _STAMP.sub("", text).strip():
+        raise Invalid("The text is empty, or all of it is private. `remora page clear` empties a page.")
     with call.app.db.write() as connection:
         page = _enabled(connection, projects, request)
         old = base = read_lines(connection, page)

@@ -17,6 +17,7 @@ from remora.store.ids import derived_id
 Origin = Literal["digest", "model", "data", "person"]
 Hand = Literal["", "placed", "struck"]
 
+_CITES_SHOWN = 6
 _CITED = (evidence.c.citer == page_lines.c.id) & (evidence.c.project_id == page_lines.c.project_id)
 HOLDS = (
     passages.c.state.in_(["live", "archived"]),
@@ -67,7 +68,8 @@ class Line:
     def markdown(self) -> str:
         if self.origin == "person":
             return self.text
-        cites = f"[{' '.join(self.cites)}]"
+        more = f" +{len(self.cites) - _CITES_SHOWN}" * (len(self.cites) > _CITES_SHOWN)
+        cites = f"[{' '.join(self.cites[:_CITES_SHOWN])}{more}]"
         return f"```json\n{self.text}\n```\n{cites}" if self.origin == "data" else f"- {self.text} {cites}"
 
 

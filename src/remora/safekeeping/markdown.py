@@ -11,6 +11,9 @@ from remora.archive.messages import read_messages
 from remora.archive.tables import messages, sessions
 from remora.facts.fact import select_facts
 from remora.facts.tables import facts
+from remora.pages.finding import readable_pages
+from remora.pages.lines import markdown
+from remora.pages.tables import pages
 from remora.projects.finding import all_projects
 from remora.projects.tables import projects
 from remora.projects.things import KINDS
@@ -25,11 +28,12 @@ def markdown_blocks(connection: Connection, project: str | None, zone: tzinfo) -
         yield f"# {_inline(names.get(each, 'User-wide'))}"
         yield from _section("Facts", _facts(connection, each, zone))
         for kind in KINDS.values():
-            if kind.table not in (facts, sessions, messages):
+            if kind.table not in (facts, sessions, messages, pages):
                 rows = connection.execute(select(kind.table).filter_by(project_id=each, hidden=False)).all()
                 words = ((row.id, kind.words(connection, row) or row._mapping.get("name")) for row in rows)
                 lines = (f"- {_inline(id_)}: {_inline(text)}" for id_, text in words if text)
                 yield from _section(f"{kind.name.capitalize()}s", lines)
+        yield from _section("Pages", _pages(connection, each))
         yield from _section("Conversations", _conversations(connection, each, zone))
 
 
@@ -50,9 +54,18 @@ def _conversations(connection: Connection, project: str, zone: tzinfo) -> Iterat
     for session in connection.execute(query).all():
         yield f"### {_inline(session.title or session.id)}"
         for each in read_messages(connection, project, messages.c.session == session.id):
-            fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", each.text))])
             heading = f"{each.id}, {_when(each.time, zone)}, {_inline(each.speaker or each.role)}:"
-            yield f"{heading}\n{fence}text\n{each.text}\n{fence}"
+            yield f"{heading}\n{_fenced(each.text)}"
+
+
+def _pages(connection: Connection, project: str) -> Iterator[str]:
+    for page, lines in readable_pages(connection, [project], None, ("knowledge", "profile", "summary")):
+        yield from (f"### {_inline(page.name)}", _fenced(markdown(lines)))
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
 
 
 def _when(time: int, zone: tzinfo) -> str:
