@@ -103,6 +103,14 @@ def test_they_do_not_crowd_their_sources_out_of_search(owner, synced):
     assert {hit["kind"] for hit in owner.search(query="integers instead of floats")["hits"]} == {"commit"}
 
 
+def test_an_added_page_quotes_paragraphs_and_commit_messages(desk, owner, synced):
+    owner.add_page(name="Money", question="What is the price of a firing, and why integers for prices?")
+    text = desk.text("Money")
+    assert "- **Kiln**: A firing is a batch of pots" in text
+    assert "- **Keep prices in cents**: We use integers" in text
+    assert "api/pay.py" not in text
+
+
 def test_they_follow_the_repository(desk, repo, synced):
     repo.commit("Drop the guide", {"CONTRIBUTING.md": None})
     sync(desk)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from itertools import zip_longest
 
 from remora.llm import estimate_tokens
@@ -12,41 +11,14 @@ from remora.pages.sources import Source
 from remora.screening.blocks import one_line
 from remora.screening.injection import find_injection
 from remora.screening.patterns import HAN
-from remora.search.overlap import words_of
-from remora.search.snippets import snippet
 
-EXCERPT_CHARS = 280
 _HAN = re.compile(f"[{HAN}]")
 _CHINESE_SHARE = 0.15
-_SECTIONS = {
-    "fact": ("Remembered", "已记住的"),
-    "task": ("Open tasks", "未完成的任务"),
-    "document": ("From documents", "来自文档"),
-    "commit": ("From commits", "来自提交"),
-    "message": ("From conversations", "来自对话"),
-}
 
 
 def is_chinese(texts: Iterable[str]) -> bool:
     text = "".join(texts)
     return len(_HAN.findall(text)) > _CHINESE_SHARE * len(text)
-
-
-def excerpted(sources: Sequence[Source], question: str) -> list[Source]:
-    """Matches, under a heading for each kind. What a fact says is not quoted again from a message."""
-    chinese, stated = is_chinese([question]), [words_of(each.text) for each in sources if each.kind == "fact"]
-    found = [
-        replace(each, section=_SECTIONS[kind][chinese], excerpt=dated(each, _gist(each, question)))
-        for kind in _SECTIONS
-        for each in sources
-        if each.kind == kind
-    ]
-    return [each for each in found if each.kind != "message" or not any(fact <= words_of(each.text) for fact in stated)]
-
-
-def _gist(source: Source, question: str) -> str:
-    # Half of a fact can say the opposite.
-    return source.text if source.kind == "fact" else snippet(source.text, question, EXCERPT_CHARS)
 
 
 def dated(source: Source, text: str) -> str:

@@ -7,8 +7,9 @@ from dataclasses import replace
 from remora.app import App
 from remora.llm import chosen_since
 from remora.pages.built_in import BUILT_IN, from_repository
-from remora.pages.digests import digest, excerpted, in_turns, is_chinese
+from remora.pages.digests import digest, in_turns, is_chinese
 from remora.pages.drafts import Draft
+from remora.pages.excerpts import excerpted
 from remora.pages.lines import Line, by_section, read_lines
 from remora.pages.page import Page, Settings, settings_of
 from remora.pages.peers import about_peer
@@ -75,7 +76,12 @@ def _sources(app: App, page: Page, settings: Settings, *, for_model: bool) -> li
         matches, most = matching(app, page, settings, page.question, closely=False), SOURCES_AT[settings.depth]
         return unique([*unique(in_turns(picked))[: most * 3 // 4], *matches])[:most]
     matches = matching(app, page, settings, page.question, closely=not for_model)
-    return matches if for_model else excerpted(matches, page.question)
+    with app.db.read() as connection:
+        excerpts = excerpted(connection, page.project_id, matches, page.question)
+    if not for_model:
+        return excerpts
+    quoted = {each.ref for each in excerpts}
+    return [*in_turns(excerpts), *(each for each in matches if each.ref not in quoted)][: SOURCES_AT[settings.depth]]
 
 
 def _asked(page: Page, settings: Settings) -> str:

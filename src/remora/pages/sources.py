@@ -18,6 +18,7 @@ from remora.playbook.stale import outdated_by_rules
 from remora.screening.trivia import is_trivial
 from remora.search.dates import zone_of
 from remora.search.moments import day
+from remora.search.overlap import words_of
 from remora.search.passages import texts_of
 from remora.search.query import Match, Query, Within
 from remora.search.searcher import Searcher
@@ -26,6 +27,7 @@ from remora.store.database import batches
 
 FACT_KINDS = ("world", "experience", "observation")
 OTHER_KINDS = ("message", "commit", "document", "task")
+_ENOUGH_WORDS = 2
 SOURCES_AT = {"low": 15, "mid": 40, "high": 100}
 
 
@@ -93,7 +95,12 @@ def matching(app: App, page: Page, settings: Settings, question: str, *, closely
     within = Within(kinds=kinds, valid_at=now, not_refs=others)
     query = Query(question, clock.to_datetime(now, zone_of(None)), SOURCES_AT[settings.depth], within=within)
     searcher = app.part(Searcher)
-    matches = searcher.relevant([project], query) if closely else searcher.search([project], query)
+    matches = searcher.search([project], query)
+    if closely and matches:
+        asked, answering = words_of(question), {match.ref for match in searcher.relevant([project], query)}
+        fit = {match.ref: len(asked & words_of(match.text)) for match in matches}
+        enough = max(max(fit.values()) / 2, min(len(asked) / 3, _ENOUGH_WORDS), 1)
+        matches = [match for match in matches if match.ref in answering or fit[match.ref] >= enough]
     with app.db.read() as connection:
         passed_over = outdated(connection, project, [match for match in matches if match.kind == "message"])
         stated = facts_by_id(connection, project, [match.ref for match in matches if match.ref in admitted])

@@ -87,7 +87,7 @@ def view_of(connection: Connection, page: Page, zone: tzinfo, lines: Sequence[Li
         user_wide=page.project_id == USER_WIDE,
         text=markdown(shown, _code_notes(connection, page, shown)),
         data=data,
-        digest=any(line.origin == "digest" and not line.hand for line in shown),
+        digest=any(line.origin == "digest" for line in shown),
         edited=any(line.origin == "person" or line.hand == "struck" for line in lines),
         updated_at=None if time is None else clock.to_datetime(time, zone),
     )
