@@ -164,7 +164,7 @@ def outcomes(searcher, refs, project, trial):
             continue
         searched, shown = (
             within_budget(turns[refs[passage]] for passage in ranking.best_passage_ids(places[:30]))
-            for places in (ranking.order, companions(ranking))
+            for places in (ranking.order, companions(ranking, question))
         )
         right = set(asked["evidence"])
         shares = (len(found & right) / max(len(right), 1) for found in (searched, shown))

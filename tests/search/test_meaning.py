@@ -190,3 +190,24 @@ def test_the_shortlist_of_a_large_index_finds_near_vectors_among_those_allowed()
         rows, dots = held.nearest(data[row] / 127, allowed, 10)
         assert (rows[dots.argmax()] == row) == (row >= 10 and allowed[row])
         assert allowed[rows].all()
+
+
+@pytest.mark.parametrize("asked", ["how do I run the tests?", "which test framework do we use?", "测试用什么框架"])
+def test_a_change_that_names_only_the_new_choice_comes_first(memory, embed, asked):
+    memory.apart("we moved to Vitest", days_ago=5)
+    memory.apart("tests run with Jest", days_ago=90)
+    embed()
+    assert memory.finds(asked) == memory.recalls(asked) == ["we moved to Vitest", "tests run with Jest"]
+
+
+def test_a_question_gets_the_nearest_there_is_from_search(memory, embed):
+    memory.apart(BACKUP)
+    embed()
+    assert memory.finds("what should I do before launch") == [BACKUP]
+
+
+def test_a_request_about_the_thing_at_hand_recalls_no_earlier_one(memory, embed):
+    memory.add("帮我看看这个报错", "can you fix this", "Done, it was a typo.")
+    embed()
+    for prompt in "帮我看看这个函数", "这个报错是什么意思", "can you fix this typo":
+        assert memory.recalls(prompt) == []

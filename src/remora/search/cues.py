@@ -12,6 +12,8 @@ class Cue(IntFlag):
     AMOUNT = auto()
     CHANGE = auto()
     """Says that something is no longer as it was."""
+    BARE_CHANGE = auto()
+    """Names what was changed to, but not what was changed."""
     UNSPACED = auto()
 
 
@@ -36,6 +38,10 @@ _CHANGE = re.compile(
     r"|(?:switch|mov|migrat|chang|replac|revis|revert|renam|upgrad|dropp)ed\b)"
     r"|[改换迁搬][为成用到了]|迁移|不再|更正|作废|取代|弃用"
 )
+_BARE_CHANGE = re.compile(
+    r"(?:we(?:'ve| have)? )?(?:(?:moved|switched|migrated) to "
+    r"|(?:我们)?(?:现在|已经)?(?:改用|换成|迁移到)了? ?)[!-~]+ ?了?[.。]?"
+)
 # What runs longer than this mentions a change in passing.
 _ANNOUNCEMENT_CHARACTERS = 800
 _DIGIT = re.compile(r"\d")
@@ -56,7 +62,7 @@ WANTS_ASSISTANT = re.compile(
 def cues_of(text: str, terms: Sequence[str]) -> int:
     found = sum(cue.value for cue, marks in _CUE_TERMS.items() if not marks.isdisjoint(terms))
     if len(text) <= _ANNOUNCEMENT_CHARACTERS and _CHANGE.search(text.lower()):
-        found |= Cue.CHANGE.value
+        found |= (Cue.CHANGE | Cue.BARE_CHANGE if _BARE_CHANGE.fullmatch(text.lower()) else Cue.CHANGE).value
     if is_unspaced(text):
         found |= Cue.UNSPACED.value
     return found | Cue.AMOUNT.value if _DIGIT.search(text) else found

@@ -1,5 +1,6 @@
 """The candidates of one search, as arrays."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from remora.search.arrays import Array
 from remora.search.corpus import Corpus
+from remora.search.cues import Cue
 
 Table = dict[str, Array]
 
@@ -26,6 +28,13 @@ class Pool:
         """Folds a value of each passage into one for each item."""
         combined: Array = combine.reduceat(values, self.items["first"])
         return combined
+
+    def has(self, cue: Cue) -> Array:
+        return self.items["cues"] & cue.value > 0
+
+    def covered(self, weights: Mapping[str, float]) -> Array:
+        """The share of a question's words that each item has in one passage."""
+        return self.per_item(np.maximum, self.present @ self.corpus.weights) / max(sum(weights.values()), 1e-6)
 
     def best_passages(self, values: Array) -> Array:
         """For each item, the place of its first passage with the highest value."""

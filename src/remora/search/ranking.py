@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from remora.search.arrays import Array, share_of_best
+from remora.search.cues import Cue
 from remora.search.pool import Pool
 from remora.search.question import Question
 from remora.search.signals import Signals, measure
@@ -21,10 +22,11 @@ WEIGHTS: Weights = json.loads(WEIGHTS_FILE.read_bytes())
 """Written by benchmarks/fit_ranking.py: `hybrid` for when there are vectors to compare, `keywords` for when not."""
 
 _PRIOR = 1.0
-# With no word in common, a match takes this much closeness in meaning. Loose words that match nothing take more,
-# since the model finds even gibberish a little like everything.
+# With no word in common, a match takes this much closeness in meaning. A question gets the nearest there is. Loose
+# words that match nothing take most, since the model finds even gibberish a little like everything.
+_CLOSE_TO_QUESTION = 0.02
 _CLOSE = 0.12
-_CLOSE_TO_LOOSE_WORDS = 0.3
+_CLOSE_ALONE = 0.3
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,10 @@ def rank(pool: Pool, question: Question, weights: Weights = WEIGHTS) -> Ranking:
 
 def _matching(pool: Pool, question: Question, signals: Signals) -> Array:
     plain: Array = (signals["context"] > 0) | signals["period"]
-    if plain.any() or is_question(question.text) or pool.closeness.max(initial=0) >= _CLOSE_TO_LOOSE_WORDS:
+    if is_question(question.text):
+        plain |= pool.closeness >= _CLOSE_TO_QUESTION
+        plain |= plain.any() & pool.embedded & pool.has(Cue.BARE_CHANGE)
+    elif plain.any() or pool.closeness.max(initial=0) >= _CLOSE_ALONE:
         plain |= pool.closeness >= _CLOSE
     return plain
 

@@ -33,7 +33,9 @@ _HABITUAL = 5
 _LARGEST_FITTED = 12_000
 _FAINT = 0.16
 _COMPANION_SCORE = 0.4
+_COMPANION_WORDS = 0.55
 _COMPANION_CLOSENESS = 0.55
+_AT_HAND = re.compile(r"\bthis\b(?! (?:project|repo))|这[个段](?!项目|仓库)", re.IGNORECASE)
 _OURS = re.compile(r"\b(?:we|our|my|(?:did|have|am|do) i)\b|咱|(?<![帮给])我", re.IGNORECASE)
 
 
@@ -42,7 +44,7 @@ def worth_showing(ranking: Ranking, question: Question) -> Array:
     verdict = plain_verdict(ranking, question)
     if verdict is None:
         verdict = log_odds(CALIBRATION[mode_of(ranking.pool)], measures(ranking, question)) > 0
-    return companions(ranking) if verdict else ranking.order[:0]
+    return companions(ranking, question) if verdict else ranking.order[:0]
 
 
 def plain_verdict(ranking: Ranking, question: Question) -> bool | None:
@@ -51,8 +53,12 @@ def plain_verdict(ranking: Ranking, question: Question) -> bool | None:
         return False
     asking = is_question(question.text)
     subject = sum(weight for term, weight in question.weights.items() if term not in _ROUTINE)
-    if not asking and subject < 0.5 and (ranking.pool.corpus.frequencies > _HABITUAL).all():
+    habitual = not asking and (ranking.pool.corpus.frequencies > _HABITUAL).all()
+    if subject < 0.5 and (habitual or _AT_HAND.search(question.text)):
         return False
+    # A project that is all about one thing has no rare word for it.
+    if subject >= 2 and ranking.pool.covered(question.weights)[ranking.order[:_LEADERS]].max() > 0.99:
+        return True
     # "What did we do yesterday?" has no subject but its period.
     if asking and subject <= 2 and _OURS.search(question.text) and ranking.parts["period"][ranking.order[0]]:
         return True
@@ -105,12 +111,14 @@ def log_odds(network: Network, measured: Mapping[str, float]) -> float:
     return float(hidden @ network["outputs"] + network["bias"])
 
 
-def companions(ranking: Ranking) -> Array:
+def companions(ranking: Ranking, question: Question) -> Array:
     """The best match, and those others that are not far behind and have some tie of their own to the prompt."""
     pool, order = ranking.pool, ranking.order
     tied = (ranking.parts["context"] != 0) | (ranking.parts["period"] != 0)
+    tied |= ranking.parts.get("newer", 0) != 0
     tied |= pool.embedded & (pool.closeness >= _COMPANION_CLOSENESS * pool.closeness[order[0]])
-    kept = tied[order] & (ranking.scores[order] >= _COMPANION_SCORE * ranking.scores[order[0]])
-    kept[0] = True
-    shown: Array = order[kept]
+    kept = tied & (ranking.scores >= _COMPANION_SCORE * ranking.scores[order[0]])
+    kept |= pool.covered(question.weights) >= _COMPANION_WORDS
+    kept[order[0]] = True
+    shown: Array = order[kept[order]]
     return shown

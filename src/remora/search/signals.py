@@ -22,8 +22,8 @@ _LONG = 8
 def measure(pool: Pool, question: Question) -> Signals:
     items = pool.items
     around = _Neighbours(pool)
-    # The share of the question's words that one passage has. Where no passage has many, words prove little.
-    covered = pool.per_item(np.maximum, pool.present @ pool.corpus.weights) / max(sum(question.weights.values()), 1e-6)
+    # Where no passage has many of the question's words, words prove little.
+    covered = pool.covered(question.weights)
     signals = _words(pool, around, float(covered.max(initial=0)))
     signals["speaker"] = items["named"]
     signals["period"] = in_periods(items["time"], question.periods)
@@ -37,7 +37,7 @@ def measure(pool: Pool, question: Question) -> Signals:
     if pool.corpus.direction is not None:
         signals |= _meaning(pool, around, pool.corpus.direction, signals["passage"])
         # Words cannot match across languages, so there meaning has to speak for both.
-        foreign = _has(pool, Cue.UNSPACED) != is_unspaced(question.text)
+        foreign = pool.has(Cue.UNSPACED) != is_unspaced(question.text)
         signals["translation"] = foreign * signals["meaning"].clip(0) ** 2
         rough += 2.5 * signals["meaning"] + 2 * signals["translation"]
     signals["session"] = share_of_best(around.session_best(rough))
@@ -62,10 +62,6 @@ class _Neighbours:
         best = np.zeros_like(values)
         np.maximum.at(best, self._session, values)
         return best[self._session]
-
-
-def _has(pool: Pool, cue: Cue) -> Array:
-    return pool.items["cues"] & cue.value > 0
 
 
 def _padded(values: Array) -> Array:
@@ -130,7 +126,7 @@ def _manner(pool: Pool, question: Question, doubt: Array) -> Signals:
         "asks": items["asks"],
         "long": doubt * np.log(np.minimum(items["row_count"], _LONG)) / np.log(_LONG),
         "about_listener": doubt * items["about_listener"],
-        "gives_time": _has(pool, Cue.TIME) & bool(WANTS_TIME.search(question.text)),
-        "gives_amount": _has(pool, Cue.AMOUNT) & ~assistant & bool(WANTS_AMOUNT.search(question.text)),
+        "gives_time": pool.has(Cue.TIME) & bool(WANTS_TIME.search(question.text)),
+        "gives_amount": pool.has(Cue.AMOUNT) & ~assistant & bool(WANTS_AMOUNT.search(question.text)),
         "asked_of_assistant": assistant & to_assistant,
     }

@@ -26,9 +26,9 @@ _CHINESE = """
 _ROUTINE = """
 add again bug change check clean code commit continue create delete diff error explain fail file fix function go good
 help implement look make need new next open please problem project refactor remove rename review run show start test
-thing try update use want work write
+mean thing try typo update use want work write
 继续 修复 修改 改动 添加 加上 新增 新建 删除 删掉 代码 文件 函数 方法 运行 执行 测试 提交 实现 检查 解释 优化 重构 更新
-问题 错误 报错 项目 使用 看看 写 改 加 看
+意思 问题 错误 报错 项目 使用 看看 写 改 加 看
 """
 _IRREGULAR = """
 became:become began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build came:come

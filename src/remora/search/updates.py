@@ -39,8 +39,11 @@ def lifts(pool: Pool, scores: Array, order: Array) -> Array:
         on_topic = (shared >= 0.15) | ((shared > 0) & (scores[top] >= scores[best] / 3))
         restates &= scores[top] >= _AS_GOOD * scores[best]
 
+    # "We moved to Vitest" cannot resemble what it replaces. Ranking next is all the evidence there can be.
+    on_topic[1] |= pool.has(Cue.BARE_CHANGE)[top[1]]
+
     sessions = items["session"][top]
-    announces = later & (items["cues"][top] & Cue.CHANGE.value > 0)
+    announces = later & pool.has(Cue.CHANGE)[top]
     by_person = ~items["by_assistant"][top]
     revising = set(top[later & restates & (by_person | items["by_assistant"][best])].tolist())
     own, *others = list(dict.fromkeys(sessions.tolist()))[: _SESSIONS + 1]
