@@ -28,7 +28,7 @@ def main() -> int:
         workspace.mkdir(parents=True)
         (workspace / "MEMORY.md").write_text("\n".join(synthetic.questions(30)), encoding="utf-8")
         service.start()
-        _fill(service, options.facts)
+        fill_project(service, PROJECT, options.facts)
         service.settle()
         text = service.call("brief", PROJECT, session="warm")["text"]
         if not all(part in text for part in ("<remora-notes>", "- [r-", "- [f-", "- [k-")):
@@ -57,14 +57,14 @@ def _time(brief, sessions: range) -> dict[str, list[float]]:
     return {"First turn": latencies(brief, sessions), "Later turns": latencies(brief, sessions)}
 
 
-def _fill(service: Service, facts: int) -> None:
+def fill_project(service: Service, project: str, facts: int) -> None:
     chance, topics = random.Random(0), [f"area {number}" for number in range(TOPICS)]
     for name in topics:
-        service.call("add_topic", PROJECT, name=name)
+        service.call("add_topic", project, name=name)
     for number in range(RULES):
-        service.call("add_rule", PROJECT, text=f"Keep module {number} free of globals", topics=[chance.choice(topics)])
+        service.call("add_rule", project, text=f"Keep module {number} free of globals", topics=[chance.choice(topics)])
     for number in range(TASKS):
-        service.call("add_task", PROJECT, text=f"Port module {number} to the new API", topics=[chance.choice(topics)])
+        service.call("add_task", project, text=f"Port module {number} to the new API", topics=[chance.choice(topics)])
     previous = None
     for number, turn in enumerate(synthetic.turns(0, facts)):
         fact = {"text": f"{number}. {turn['text'][:70]}", "topics": [chance.choice(topics)]}
@@ -72,7 +72,7 @@ def _fill(service: Service, facts: int) -> None:
             fact["supersedes"] = previous
         else:
             fact |= {"subject": f"subject {chance.randrange(facts)}", "importance": chance.choice([0.5, 0.5, 0.7, 0.9])}
-        previous = service.call("store", PROJECT, **fact)["id"]
+        previous = service.call("store", project, **fact)["id"]
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ class Home:
     def __init__(self, root: Path | str | None = None) -> None:
         self.root = Path(root or os.environ.get("REMORA_HOME") or "~/.remora").expanduser().absolute()
         self.config = self.root / "config.toml"
+        self.config_backup = self.root / "config.toml.bak"
         self.database = self.root / "remora.db"
         self.index = self.root / "index"
         self.snapshots = self.root / "snapshots"
@@ -16,6 +17,7 @@ class Home:
         self.lock = self.root / "service.lock"
         self.owner_address = self.root / "service.json"
         self.agent_address = self.root / "agent.json"
+        self.panel_address = self.root / "panel.json"
         self.catalog = self.root / "catalog.json"
         self.tokens = self.root / "tokens.json"
         self.left_switches = self.root / "switches"
@@ -26,7 +28,7 @@ class Home:
         self.log.parent.mkdir(mode=0o700, exist_ok=True)
 
     def withdraw_addresses(self) -> None:
-        for file in (self.owner_address, self.agent_address):
+        for file in (self.owner_address, self.agent_address, self.panel_address):
             file.unlink(missing_ok=True)
 
 

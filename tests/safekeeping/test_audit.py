@@ -5,11 +5,13 @@ from sqlalchemy.exc import IntegrityError
 
 from remora.operation import OPERATIONS
 from tests.repository.repos import Repo
+from tests.panel.test_overview import fail_job
 from tests.safekeeping.conftest import entries, id_of, snapshot, tidy
 
 # These change nothing that is remembered: at most they note what was shown, or where a folder or a host is.
 
 READING = {
+    *("glance", "activity", "list_hosts", "list_jobs", "log_tail", "list_recalls", "show_config"),
     *("ask", "first_answer", "list_tidyings"),
     *("why", "documents", "job"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
@@ -79,6 +81,12 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("use_model", provider="host")
     run("extract_history", confirm=True)
     run("use_model", provider="off")
+    shown = agent.recall(query="Where does Zebra live?", session="asking")["ids"][0]
+    run("mark_recall", recall=owner.list_recalls()["recalls"][0]["id"], id=shown, verdict="wrong")
+    run("set_config", values={"recall_chars": 2000})
+    run("write_config", text="recall_chars = 2500", version=owner.show_config()["version"])
+    fail_job(app, "fade")
+    run("retry_job", kind="fade")
     run("switch", recall=False)
     run("switch", level="global", recall=False)
     taken = run("take_snapshot")["snapshots"][0]["id"]

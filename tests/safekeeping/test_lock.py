@@ -24,7 +24,7 @@ def test_every_operation_is_closed_unless_it_is_known_to_show_no_text(locked):
         *("status", "doctor", "probe", "watch_host", "import_dsh", "import_claude_code", "import_codex"),
         *("model_status", "try_model", "usage", "extraction_status"),
         *("set_lock", "lock", "unlock", "remove_lock", "lock_status", "list_snapshots"),
-        *("import_git", "import_files"),
+        *("import_git", "import_files", "glance"),
     }
     for name in (name for name, operation in OPERATIONS.items() if not operation.while_locked):
         with pytest.raises(Locked):

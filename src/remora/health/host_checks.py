@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from remora import __version__
+from remora.app import App
 from remora.health.findings import Examination, Finding, counted, fine, problem, warning
 from remora.hosts.dsh.install import Dsh
 from remora.hosts.host import Host, Mount
@@ -19,14 +20,20 @@ _ARCHIVES_NAMED = 10
 _THEN_RESTART = "Once that is mended, restart the host."
 
 
-def hosts(exam: Examination) -> Iterator[Finding]:
-    with exam.app.db.read() as connection:
+def present_hosts(app: App) -> tuple[list[Host], dict[tuple[str, str], Row[Any]]]:
+    """The hosts on this machine, and the last sighting in each place of each."""
+    with app.db.read() as connection:
         seen = {(row.host, row.place): row for row in connection.execute(select(sightings))}
         watched = connection.scalars(select(watches.c.path).where(watches.c.host == Dsh.name)).all()
     present = [host for host in known_hosts() if host.found()]
     # Whoever started the service may not have had the DSH_HOME that Remora was set up in.
     histories = {host.history().resolve() for host in present}
     present += [Dsh(path.parent) for path in map(Path, watched) if path not in histories and path.parent.is_dir()]
+    return present, seen
+
+
+def hosts(exam: Examination) -> Iterator[Finding]:
+    present, seen = present_hosts(exam.app)
     if not present:
         yield warning("No DSH, Claude Code or Codex was found.", "Install one, or set DSH_HOME; then `remora setup`.")
     for host in present:

@@ -18,6 +18,7 @@ from remora.projects.access import is_on
 from remora.projects.finding import USER_WIDE, writable_project
 from remora.recall.hits import Found, Hit, resolve
 from remora.recall.prompts import searchable
+from remora.recall.record import Outcome, RecallLog, without_wrong
 from remora.repository.injecting import relevant_to
 from remora.screening.blocks import PAST_REFERENCE, block
 from remora.screening.trivia import is_trivial
@@ -56,9 +57,16 @@ def recall(call: Call, request: RecallRequest) -> Injection:
     """The block to put after a user's message: what is relevant and not yet in the conversation."""
     app, began = call.app, time.monotonic()
     settings, project = app.settings, writable_project(app, request)
-    prompt = searchable(request.query, settings)
-    if is_trivial(prompt) or not is_on(app, "recall", project, request.session):
+    prompt, log = searchable(request.query, settings), app.part(RecallLog)
+
+    def nothing(outcome: Outcome) -> Injection:
+        log.note(project, request.session, began, outcome)
         return Injection(text="")
+
+    if is_trivial(prompt):
+        return nothing("trivial")
+    if not is_on(app, "recall", project, request.session):
+        return nothing("off")
     with app.db.read() as connection:
         session = session_row(connection, project, request.session)
         since = (session.compacted_at if session else None) or 0
@@ -69,9 +77,9 @@ def recall(call: Call, request: RecallRequest) -> Injection:
     query = Query(prompt, now_for(request), _CANDIDATES, searchable(request.previous, settings), within)
     matches = relevant_to(app, [project, USER_WIDE], query)
     if not matches:
-        return Injection(text="")
+        return nothing("nothing")
     with app.db.read() as connection:
-        found = resolve(connection, matches, clock.now(), zone_of(request.zone))
+        found = without_wrong(connection, project, resolve(connection, matches, clock.now(), zone_of(request.zone)))
         texts = [text for scope in (project, USER_WIDE) for text in texts_of(connection, scope, present).values()]
     observer = viewer(call, request)
     found = [each for each in found if not each.fact or _is_news(each.fact, observer, request.session, since)]
@@ -79,10 +87,12 @@ def recall(call: Call, request: RecallRequest) -> Injection:
     # The host has stopped waiting, so this would count as shown without having been.
     late = request.deadline_ms is not None and (time.monotonic() - began) * clock.SECOND > request.deadline_ms
     if late or not packed:
-        return Injection(text="")
+        return nothing("late" if packed else "nothing")
     ids = [each.hit.id for each, _ in packed]
     with app.db.write() as connection:
         note_shown(connection, project, request.session, ids, "recall")
+        log.note(project, request.session, began, "injected", [each for each, _ in packed])
+        log.save(connection)
     note_used(app, [each.fact for each, _ in packed if each.fact])
     return Injection(text=block("memory", PAST_REFERENCE, "\n".join(line for _, line in packed)), ids=ids)
 

@@ -14,6 +14,8 @@ LOCAL = {
     "uninstall": ("cli.setup", "uninstall", "Disconnect it again. The memory stays."),
     "demo": ("cli.demo", "demo", "Show what Remora does, in a throwaway home."),
     "quiz": ("cli.quiz", "quiz", "Go through the facts and entities that are due for a refresher."),
+    "ui": ("cli.service", "ui", "Open the panel in a browser."),
+    "config": ("cli.config", "config", "Show or change the settings."),
     "serve": ("cli.service", "serve", "Run the service in the foreground."),
     "start": ("cli.service", "start", "Start the service in the background."),
     "stop": ("cli.service", "stop", "Stop the service."),

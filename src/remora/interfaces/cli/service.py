@@ -34,3 +34,17 @@ def stop(parser: ArgumentParser, words: list[str]) -> None:
     from remora.launcher import stop_service
 
     print("Stopped." if stop_service(Home()) else "The service was not running.")
+
+
+def ui(parser: ArgumentParser, words: list[str]) -> None:
+    parser.add_argument("--no-open", action="store_true", help="Only print the link.")
+    options = parser.parse_args(words)
+    import webbrowser
+    from pathlib import Path
+
+    client = Client()
+    path = client.call("service/link", workspace=Path.cwd())["path"]
+    link = client.address()["url"] + path
+    print(f"This link opens the panel once, within five minutes:\n{link}", flush=True)
+    if not options.no_open:
+        webbrowser.open(link)

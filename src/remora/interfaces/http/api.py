@@ -2,9 +2,9 @@
 
 import asyncio
 import json
-import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from typing import Any
 
 from starlette.applications import Starlette
@@ -13,30 +13,28 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from remora import __version__, limits
+from remora import __version__
 from remora.app import App
-from remora.errors import Forbidden, Invalid, NotFound, RemoraError, TooLarge
-from remora.health.failures import Failures, cause_of
+from remora.errors import Forbidden, RemoraError
+from remora.interfaces.http.doors import Doors
 from remora.interfaces.http.guard import error_response
 from remora.interfaces.http.openapi import openapi
+from remora.interfaces.http.running import operation_named, read_body, read_fields, watched
 from remora.interfaces.mcp.http import McpEndpoint
 from remora.operation import OPERATIONS, Call, Operation
+from remora.projects.finding import existing_project
 from remora.screening.blocks import PAST_REFERENCE, block
-
-log = logging.getLogger(__name__)
 
 _THREADS = 40
 
 
-def create_api(app: App, stop: Callable[[], None]) -> Starlette:
+def create_api(app: App, doors: Doors, stop: Callable[[], None]) -> Starlette:
     pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="operations")
 
     async def run(request: Request) -> Response:
-        name = request.path_params["name"]
-        if name not in OPERATIONS:
-            raise NotFound(f"There is no operation {name!r}. GET /openapi.json lists them.")
+        operation = operation_named(request.path_params["name"])
         call, rendered = Call(app, request.scope["by_agent"]), "rendered" in request.query_params
-        work = pool.submit(_answer, OPERATIONS[name], call, await _body(request), rendered)
+        work = pool.submit(_answer, operation, call, await read_body(request), rendered)
         return Response(await asyncio.wrap_future(work), media_type="application/json")
 
     async def run_for_mcp(name: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -55,6 +53,19 @@ def create_api(app: App, stop: Callable[[], None]) -> Starlette:
         stop()
         return JSONResponse({})
 
+    async def link_to_panel(request: Request) -> Response:
+        if request.scope["by_agent"]:
+            raise Forbidden("Only a person can open the panel.")
+        workspace = read_fields(await read_body(request)).get("workspace")
+        project = await asyncio.to_thread(existing_project, app, str(workspace)) if workspace else None
+        return JSONResponse({"path": doors.invite(project)})
+
+    async def panel(request: Request) -> Response:
+        # Imported on first use, since most services never show it.
+        routes = await asyncio.to_thread(import_module, "remora.interfaces.panel.routes")
+        response: Response = await routes.answer(app, request)
+        return response
+
     def describe(_: Request) -> Response:
         return JSONResponse(openapi())
 
@@ -62,6 +73,8 @@ def create_api(app: App, stop: Callable[[], None]) -> Starlette:
         Route("/v1/{name}", run, methods=["POST"]),
         Route("/v1/service/ping", ping, methods=["POST"]),
         Route("/v1/service/stop", stop_service, methods=["POST"]),
+        Route("/v1/service/link", link_to_panel, methods=["POST"]),
+        Route("/panel/{door}/{path:path}", panel, methods=["GET", "POST"]),
         Route("/openapi.json", describe),
         Route("/mcp", McpEndpoint(app.home, run_for_mcp)),
     ]
@@ -75,39 +88,11 @@ async def _refuse(_: Request, error: Exception) -> Response:
     return error_response(error)
 
 
-async def _body(request: Request) -> bytearray:
-    body = bytearray()
-    declared = int(request.headers.get("content-length", 0))
-    async for chunk in request.stream():
-        body += chunk
-        if max(declared, len(body)) > limits.REQUEST_BYTES:
-            raise TooLarge(f"A request may hold at most {limits.REQUEST_BYTES >> 20} MiB.")
-    return body
-
-
 def _answer(operation: Operation, call: Call, body: bytearray, rendered: bool) -> str:
-    try:
-        with call.app.part(Failures).watch(operation, call):
-            reply = operation.run(call, _fields(body))
+    with watched(operation, call):
+        reply = operation.run(call, read_fields(body))
         if not rendered:
             return reply.model_dump_json()
         text = reply.render()
         text = block("memory", PAST_REFERENCE, text) if call.by_agent and reply.quotes_memory else text
         return f'{{"text":{json.dumps(text)},"data":{reply.model_dump_json()}}}'
-    except RemoraError:
-        raise
-    except Exception as error:
-        log.exception("%s failed", operation.name)
-        raise RemoraError(
-            f"{operation.name} failed: {cause_of(error)}. See {call.app.home.log}.", code="internal", status=500
-        ) from None
-
-
-def _fields(body: bytearray) -> dict[str, Any]:
-    try:
-        fields = json.loads(body or b"{}")
-    except (ValueError, RecursionError) as error:
-        raise Invalid(f"The body is not valid JSON: {error}") from None
-    if not isinstance(fields, dict):
-        raise Invalid("The body must be a JSON object.")
-    return fields

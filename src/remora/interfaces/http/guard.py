@@ -1,4 +1,4 @@
-"""Turns away every request that is not from a program on this machine holding one of the two tokens."""
+"""Turns away every request that is not from a program on this machine holding a token, or let in by a door."""
 
 import json
 import secrets
@@ -6,12 +6,14 @@ import time
 from typing import NamedTuple
 
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from remora.errors import Forbidden, RemoraError
 from remora.files import write_atomic
 from remora.home import Home
+from remora.interfaces.http.doors import PANEL, Doors
 
 
 class Tokens(NamedTuple):
@@ -37,9 +39,10 @@ def error_response(error: RemoraError) -> JSONResponse:
 class Guard:
     """Sets `by_agent` in the scope of what it lets through."""
 
-    def __init__(self, inner: ASGIApp, tokens: Tokens, port: int) -> None:
+    def __init__(self, inner: ASGIApp, tokens: Tokens, doors: Doors, port: int) -> None:
         self._inner = inner
         self._tokens = tokens
+        self._doors = doors
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
         self._busy = 0
         self._last_used = time.monotonic()
@@ -51,8 +54,13 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._inner(scope, receive, send)
+        headers = Headers(scope=scope)
         try:
-            scope["by_agent"] = self._is_agent(Headers(scope=scope))
+            self._check_origin(headers)
+            if not scope["path"].startswith(PANEL):
+                scope["by_agent"] = self._is_agent(headers)
+            elif at_the_door := self._doors.answer(HTTPConnection(scope)):
+                return await at_the_door(scope, receive, send)
         except RemoraError as error:
             return await error_response(error)(scope, receive, send)
         self._busy += 1
@@ -62,13 +70,15 @@ class Guard:
             self._busy -= 1
             self._last_used = time.monotonic()
 
-    def _is_agent(self, headers: Headers) -> bool:
+    def _check_origin(self, headers: Headers) -> None:
         # A web page can reach loopback, and through DNS rebinding even under its own name.
         if headers.get("host", "").lower() not in self._hosts:
             raise Forbidden("The Host header does not name this service.")
         origin = headers.get("origin")
         if origin is not None and origin.lower().removeprefix("http://") not in self._hosts:
             raise Forbidden("Requests from another origin are refused.")
+
+    def _is_agent(self, headers: Headers) -> bool:
         scheme, _, given = headers.get("authorization", "").partition(" ")
         for is_agent, token in ((False, self._tokens.owner), (True, self._tokens.agent)):
             if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode()):

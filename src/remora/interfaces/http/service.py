@@ -20,6 +20,7 @@ from remora.files import write_atomic
 from remora.home import Home
 from remora.interfaces.catalog import write_catalog
 from remora.interfaces.http.api import create_api
+from remora.interfaces.http.doors import Doors
 from remora.interfaces.http.guard import Guard, Tokens
 from remora.jobs.queue import pending
 from remora.jobs.worker import Worker
@@ -74,7 +75,8 @@ class _Service(uvicorn.Server):
         self._tokens = Tokens.of(app.home)
         self._listener = _listen(app.settings.port)
         self._port = self._listener.getsockname()[1]
-        self._guard = Guard(create_api(app, self._leave), self._tokens, self._port)
+        self._doors = Doors()
+        self._guard = Guard(create_api(app, self._doors, self._leave), self._tokens, self._doors, self._port)
         self._worker = Worker(app)
         self._left = threading.Event()
         config = uvicorn.Config(
@@ -103,7 +105,12 @@ class _Service(uvicorn.Server):
         if first_start := not app.home.catalog.exists():
             write_catalog(app.home)
         url = f"http://127.0.0.1:{self._port}"
-        for file, token in ((app.home.agent_address, self._tokens.agent), (app.home.owner_address, self._tokens.owner)):
+        addresses = {
+            app.home.panel_address: self._doors.host_key,
+            app.home.agent_address: self._tokens.agent,
+            app.home.owner_address: self._tokens.owner,
+        }
+        for file, token in addresses.items():
             write_atomic(file, json.dumps({"url": url, "token": token, "pid": os.getpid(), "version": __version__}))
         log.info("Remora %s answers at %s", __version__, url)
         if app.by_hand:

@@ -41,7 +41,7 @@ export function registerCommand(ctx, memory) {
   })
 }
 
-async function run({ service, conversations }, session, typed) {
+export async function run({ service, conversations }, session, typed) {
   const failed = (key, error) => ({ kind: 'error', text: say(key, error && describe(error), typed) })
   const change = parse(typed)
   if (!change) return failed('usage')

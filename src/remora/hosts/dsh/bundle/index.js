@@ -6,6 +6,7 @@ import { Conversations } from './conversations.js'
 import { injectMemory } from './inject.js'
 import { Lender } from './lender.js'
 import { Outbox } from './outbox.js'
+import { servePanel } from './panel.js'
 import { Service, findHome, readJson, within } from './service.js'
 import { registerTools } from './tools.js'
 import { warn } from './wording.js'
@@ -56,6 +57,7 @@ export async function apply(ctx, config) {
   injectMemory(ctx, memory)
   ctx.inject(['llm', 'agentDefaultModel'], child => lender.attach(child))
   ctx.inject(['commands'], child => registerCommand(child, memory))
+  ctx.inject(['webServer', 'connection'], child => servePanel(child, memory))
 
   // Without a catalog Remora has never run in this home, and lists its tools when it first does.
   if (service.catalog) registerTools(ctx, memory)

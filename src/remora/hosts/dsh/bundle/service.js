@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from 'node:fs'
 import { Agent, request } from 'node:http'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { Readable } from 'node:stream'
 import { text } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
 import { warn } from './wording.js'
@@ -88,6 +89,16 @@ export class Service {
     }
   }
 
+  /** The reply to a request for the panel, whose key is neither token and opens nothing else. Never starts the service. */
+  async toPanel(path, options, body) {
+    const { url, token } = this.#address('panel.json')
+    const headers = { ...options.headers, authorization: `Bearer ${token}` }
+    return new Promise((done, fail) => {
+      const sent = request(`${url}/panel/host/${path}`, { ...options, headers, agent: direct }, done).on('error', fail)
+      Readable.from(body).on('error', error => sent.destroy(error)).pipe(sent)
+    })
+  }
+
   reportOutage(error) {
     // A start still under way is no outage; whoever waits for it reports its failure.
     if (this.#warned || this.#starting || this.closed) return
@@ -128,10 +139,15 @@ export class Service {
     if (this.catalog && !known && !this.closed) this.onCatalog?.()
   }
 
-  async #post(operation, body, signal, hold = true) {
-    const address = readJson(join(this.home, 'agent.json'))
+  #address(file) {
+    const address = readJson(join(this.home, file))
     // After a kill the file stays, and another program may have taken the port.
     if (!address || !isAlive(address.pid)) throw new NotRunning('the service is not running')
+    return address
+  }
+
+  async #post(operation, body, signal, hold = true) {
+    const address = this.#address('agent.json')
     const fields = typeof body === 'function' ? body() : body
     const response = await new Promise((done, fail) => {
       const headers = { authorization: `Bearer ${address.token}`, 'content-type': 'application/json' }

@@ -1,0 +1,57 @@
+"""From a request's body to an operation's run, for the API and the panel alike."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from starlette.requests import Request
+
+from remora import limits
+from remora.errors import Invalid, NotFound, RemoraError, TooLarge
+from remora.health.failures import Failures, cause_of
+from remora.operation import OPERATIONS, Call, Operation
+
+log = logging.getLogger(__name__)
+
+
+def operation_named(name: str) -> Operation:
+    if name not in OPERATIONS:
+        raise NotFound(f"There is no operation {name!r}. GET /openapi.json lists them.")
+    return OPERATIONS[name]
+
+
+async def read_body(request: Request) -> bytearray:
+    body = bytearray()
+    declared = int(request.headers.get("content-length", 0))
+    async for chunk in request.stream():
+        body += chunk
+        if max(declared, len(body)) > limits.REQUEST_BYTES:
+            raise TooLarge(f"A request may hold at most {limits.REQUEST_BYTES >> 20} MiB.")
+    return body
+
+
+def read_fields(body: bytearray) -> dict[str, Any]:
+    try:
+        fields = json.loads(body or b"{}")
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"The body is not valid JSON: {error}") from None
+    if not isinstance(fields, dict):
+        raise Invalid("The body must be a JSON object.")
+    return fields
+
+
+@contextmanager
+def watched(operation: Operation, call: Call) -> Iterator[None]:
+    """Notes a failure for status, and turns an unforeseen one into an error that quotes no memory."""
+    try:
+        with call.app.part(Failures).watch(operation, call):
+            yield
+    except RemoraError:
+        raise
+    except Exception as error:
+        log.exception("%s failed", operation.name)
+        raise RemoraError(
+            f"{operation.name} failed: {cause_of(error)}. See {call.app.home.log}.", code="internal", status=500
+        ) from None
