@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from sqlalchemy import Connection
+from sqlalchemy import ColumnElement, Connection
 
 from remora.facts.fact import Fact, select_facts
 from remora.facts.tables import facts
@@ -16,9 +16,9 @@ def rivals_of(connection: Connection, fact: Fact) -> list[Fact]:
     return [other for other in others if _clash(fact, other)]
 
 
-def open_conflicts(connection: Connection, project: str) -> list[Sequence[Fact]]:
+def open_conflicts(connection: Connection, project: str, *where: ColumnElement[bool]) -> list[Sequence[Fact]]:
     """For each subject in dispute, the facts that clash, oldest first."""
-    standing = select_facts(connection, project, facts.c.subject.is_not(None), facts.c.superseded_by.is_(None))
+    standing = select_facts(connection, project, facts.c.subject.is_not(None), facts.c.superseded_by.is_(None), *where)
     by_subject = groupby(sorted(standing, key=lambda fact: fact.subject or ""), key=lambda fact: fact.subject)
     groups = (list(group) for _, group in by_subject)
     clashing = ([fact for fact in group if any(_clash(fact, other) for other in group)] for group in groups)

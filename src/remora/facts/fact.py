@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, or_, select
+from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, or_, select
 
 from remora import clock
 from remora.facts.tables import facts
@@ -109,6 +109,21 @@ class Fact:
         if self.pinned or self.correction:
             return 1.0
         return float(0.5 ** (max(now - max(self.used_at, self.time), 0) / (half_life_days * clock.DAY)))
+
+
+FACT_TIME = func.coalesce(facts.c.valid_from, facts.c.recorded_at)
+"""`Fact.time`, for a query."""
+
+
+def status_at(now: int) -> ColumnElement[str]:
+    """`Fact.status`, for a query."""
+    return case(
+        (facts.c.hidden, "forgotten"),
+        (facts.c.valid_to <= now, case((facts.c.superseded_by.is_(None), "expired"), else_="superseded")),
+        (facts.c.valid_from > now, "upcoming"),
+        (facts.c.archived, "archived"),
+        else_="current",
+    )
 
 
 def true_at(time: int) -> ColumnElement[bool]:

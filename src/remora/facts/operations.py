@@ -1,11 +1,12 @@
 from pydantic import Field
+from sqlalchemy import select
 
 from remora import clock, limits
 from remora.archive.capture import LISTENERS
 from remora.errors import Invalid
 from remora.facts.conflicts import open_conflicts, rivals_of
 from remora.facts.explicit import keep_statements
-from remora.facts.fact import Fact, Status, duplicates_of, select_facts
+from remora.facts.fact import FACT_TIME, Fact, Status, duplicates_of, select_facts, status_at
 from remora.facts.finding import find_fact
 from remora.facts.storing import check_replaceable
 from remora.facts.tables import facts
@@ -40,15 +41,22 @@ class FactsReply(Reply):
 def list_facts(call: Call, request: FactsRequest) -> FactsReply:
     """List this project's facts and the user-wide ones, newest first, with duplicates folded."""
     projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
-    with call.app.db.read() as connection:
-        every = [fact for project in projects for fact in select_facts(connection, project, hidden=True)]
-    chosen = sorted((fact for fact in every if fact.status(now) == request.status), key=lambda fact: fact.time)
-    folded = sorted(
-        {(fact.project_id, fact.fingerprint): fact for fact in chosen}.values(), key=lambda fact: -fact.time
+    query = select(*facts.c["project_id", "fingerprint", "id"]).where(
+        facts.c.project_id.in_(projects), status_at(now) == request.status
     )
-    page = folded[request.offset : request.offset + request.limit]
     with call.app.db.read() as connection:
-        return FactsReply(facts=fact_views(connection, page, zone), total=len(folded))
+        newest: dict[tuple[str, str], str] = {}
+        for project, fingerprint, id_ in connection.execute(
+            query.order_by(FACT_TIME.desc(), facts.c.recorded_at.desc())
+        ):
+            newest.setdefault((project, fingerprint), id_)
+        ids = list(newest.values())[request.offset : request.offset + request.limit]
+        found = {
+            fact.id: fact
+            for project in projects
+            for fact in select_facts(connection, project, facts.c.id.in_(ids), hidden=True)
+        }
+        return FactsReply(facts=fact_views(connection, [found[id_] for id_ in ids], zone), total=len(newest))
 
 
 class EditRequest(InProject):

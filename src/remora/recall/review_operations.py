@@ -55,11 +55,15 @@ class ReviewReply(Reply):
         return "\n\n".join(parts) or "Nothing to review."
 
 
+class ReviewRequest(InProject):
+    refreshers: bool = Field(True, description="Also list what is due for a refresher.")
+
+
 @operation(command="review")
-def review(call: Call, request: InProject) -> ReviewReply:
+def review(call: Call, request: ReviewRequest) -> ReviewReply:
     """List what waits for you: proposed and expired rules, contradictions, late tasks, stale memories, refreshers."""
     projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
-    due = due_now(call, request)
+    due = due_now(call, request) if request.refreshers else []
     if projects[0] != USER_WIDE and not request.project:
         look_again(call.app, projects[0], request.workspace)
     with call.app.db.read() as connection:

@@ -15,7 +15,7 @@ from remora.playbook.rule import Rule, standing_rules
 from remora.playbook.views import RuleView, rule_views
 from remora.projects.finding import USER_WIDE, visible_projects
 from remora.projects.things import Kind, ReadRequest, Ref, locate, register
-from remora.recall.statements import Clash, Standing, folded
+from remora.recall.statements import Clash, Held, Standing, folded
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
 from remora.store.audit import record
@@ -72,7 +72,7 @@ def _show(call: Call, connection: Connection, row: Row[Any], request: ReadReques
         rules=rule_views(connection, topics, rules[page], zone),
         tasks=task_views(topics, tasks[page], zone),
         facts=standing.fact_views(facts[page]),
-        conflicts=[] if request.offset else concerning(standing.conflicts(topics)),
+        conflicts=[] if request.offset else concerning(standing.conflicts(topics, {fact.subject for fact in filed})),
         tensions=[] if request.offset else concerning(standing.tensions(topics, filed, [members])),
         next_offset=page.stop if page.stop < max(len(facts), len(tasks)) else None,
     )
@@ -108,17 +108,19 @@ def list_topics(call: Call, request: InProject) -> TopicsReply:
     with call.app.db.read() as connection:
         topics = Topics(connection, projects)
         facts, rules, tasks = held = _held(connection, projects, request)
+        statements = {fact.id: (fact.project_id, fact.fingerprint) for fact in facts}
+        filed: set[str] = set()
         for topic in topics.by_id.values():
-            members = topics.members(topic)
+            filed |= (members := topics.members(topic))
             counts.append(
                 TopicCount(
                     topic=TopicView.of(topic, topics),
-                    facts=len(folded(fact for fact in facts if fact.id in members)),
+                    facts=len({statements[id_] for id_ in members & statements.keys()}),
                     rules=sum(rule.id in members for rule in rules),
                     tasks=sum(task.id in members for task in tasks),
                 )
             )
-        return TopicsReply(topics=counts, unfiled=len(_unfiled(topics, *held)))
+        return TopicsReply(topics=counts, unfiled=len(_unfiled(filed, *held)))
 
 
 class FileRequest(InProject):
@@ -188,7 +190,8 @@ def suggest_topics(call: Call, request: SuggestRequest) -> SuggestReply:
     projects, suggestions = visible_projects(call.app, request), list[Suggestion]()
     with call.app.db.read() as connection:
         topics = Topics(connection, projects)
-        unfiled = _unfiled(topics, *_held(connection, projects, request)) if topics.by_id else []
+        filed = {id_ for topic in topics.by_id.values() for id_ in topics.members(topic)}
+        unfiled = _unfiled(filed, *_held(connection, projects, request)) if topics.by_id else []
     suggester = Suggester(topics.by_id.values())
     for thing in unfiled:
         if len(suggestions) < request.limit and (found := suggester.suggest(thing.text)):
@@ -199,13 +202,12 @@ def suggest_topics(call: Call, request: SuggestRequest) -> SuggestReply:
 
 def _held(
     connection: Connection, projects: Sequence[str], request: InProject
-) -> tuple[list[Fact], list[Rule], list[Task]]:
+) -> tuple[list[Held], list[Rule], list[Task]]:
     facts = Standing(connection, projects, request.session, zone_of(request.zone)).facts()
     return facts, standing_rules(connection, projects, clock.now()), select_tasks(connection, projects, IS_OPEN)
 
 
-def _unfiled(topics: Topics, facts: list[Fact], rules: list[Rule], tasks: list[Task]) -> list[Fact | Rule | Task]:
-    things: list[Fact | Rule | Task] = [*rules, *tasks]
-    filed = topics.filed([each.id for each in things] + [fact.id for fact in facts])
+def _unfiled(filed: set[str], facts: list[Held], rules: list[Rule], tasks: list[Task]) -> list[Held | Rule | Task]:
+    things: list[Held | Rule | Task] = [*rules, *tasks]
     placed = {fact.fingerprint for fact in facts if fact.id in filed}
     return [each for each in things if each.id not in filed] + [f for f in folded(facts) if f.fingerprint not in placed]
