@@ -38,7 +38,7 @@ def main() -> int:
         views = views_of(service)
         rows = [[name, *measure(service, path, options.calls)] for name, path in (views | LATER).items()]
     method = (
-        f"One run on {report.machine()}, over HTTP, with {options.calls} calls a view after its first, and no embedding "
+        f"One run on {report.machine()}, over HTTP, with {options.calls} calls a view after its first and no embedding "
         f"model. The project has {options.messages:,} messages, all from the last 30 days, {options.facts:,} facts, "
         f"{RULES} rules, {TASKS} tasks and {TOPICS} topics. A first call includes compiling the view's template."
     )

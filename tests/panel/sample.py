@@ -103,5 +103,17 @@ def views(things):
         "thing?id": things.values(),
         f"thing?id={things['page']}&tab": ["edit", "history", "settings"],
     }
-    main = "overview memories recalled review playbook sessions pages graph projects settings diagnostics".split()
+    main = [
+        "overview",
+        "memories",
+        "recalled",
+        "review",
+        "playbook",
+        "sessions",
+        "pages",
+        "graph",
+        "projects",
+        "settings",
+        "diagnostics",
+    ]
     return [f"{name}?" for name in main] + [f"{head}={value}" for head, values in tabs.items() for value in values]

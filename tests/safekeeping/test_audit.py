@@ -4,8 +4,8 @@ import pytest
 from sqlalchemy.exc import IntegrityError
 
 from remora.operation import OPERATIONS
-from tests.repository.repos import Repo
 from tests.panel.test_overview import fail_job
+from tests.repository.repos import Repo
 from tests.safekeeping.conftest import entries, id_of, snapshot, tidy
 
 # These change nothing that is remembered: at most they note what was shown, or where a folder or a host is.

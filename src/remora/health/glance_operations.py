@@ -11,11 +11,11 @@ from remora.errors import Invalid
 from remora.health.failures import Failures
 from remora.jobs import queue
 from remora.llm.operations import model_status
-from remora.operation import Call, FromHost, InProject, Name, Reply, Request, operation
+from remora.operation import Call, FromHost, Name, Reply, Request, operation
 from remora.projects.access import is_on
 from remora.projects.finding import USER_WIDE, existing_project, named
 from remora.recall.record_operations import latest_recalls
-from remora.recall.review_operations import review
+from remora.recall.review_operations import ReviewRequest, review
 from remora.search.embedding import Embeddings
 from remora.store.tables import audit
 
@@ -55,10 +55,11 @@ class _ReviewCounts:
             newest = connection.scalar(select(func.max(audit.c.id))) or ""
             stale = clock.now() >= until or connection.scalar(changes.limit(1))
         if stale:
-            inbox = review(Call(self._app), InProject(workspace=str(self._app.home.root), project=project))
+            inbox = review(
+                Call(self._app), ReviewRequest(workspace=str(self._app.home.root), project=project, refreshers=False)
+            )
             until = clock.now() + _RECOUNT_MILLIS
-            # Refreshers are an offer, not a backlog.
-            count = sum(len(items) for name, items in inbox if name != "due")
+            count = sum(len(items) for _, items in inbox)
         self._counted[project] = (newest, until, count)
         return count
 
