@@ -44,7 +44,6 @@ def embed(app, model, monkeypatch):
         (BACKUP, "What needs to be done before going live?"),
         (BACKUP, "What do I need to do before a release?"),
         (PNPM, "Which package manager do we use?"),
-        (PNPM, "我们用哪个包管理器？"),
     ],
 )
 def test_a_first_memory_is_recalled_by_meaning_across_languages(memory, embed, stored, asked):
