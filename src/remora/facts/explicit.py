@@ -7,6 +7,7 @@ from remora.archive.capture import Captured
 from remora.archive.messages import Message
 from remora.errors import Refused
 from remora.facts.fact import USER, Authority, Fact
+from remora.facts.replacing import settle_succession
 from remora.facts.statements import Statement, find_statements
 from remora.facts.storing import fingerprint_of, stated_validity
 from remora.facts.versions import add_fact
@@ -29,6 +30,7 @@ def keep_statements(connection: Connection, captured: Captured) -> None:
             for number, statement in enumerate(find_statements(message.text)):
                 if fact := _fact(captured, message, number, statement):
                     add_fact(connection, fact, "capture", [Ref(captured.project, message.id)])
+                    settle_succession(connection, fact, may_be_late=True)
 
 
 def _fact(captured: Captured, message: Message, number: int, statement: Statement) -> Fact | None:

@@ -13,6 +13,7 @@ from remora.facts.authority import user_said
 from remora.facts.conflicts import rivals_of
 from remora.facts.fact import USER, Authority, Fact, Scope, duplicates_of
 from remora.facts.finding import find_fact
+from remora.facts.replacing import settle_succession
 from remora.facts.storing import (
     already_stored,
     as_restatement,
@@ -21,6 +22,7 @@ from remora.facts.storing import (
     fingerprint_of,
     stated_validity,
 )
+from remora.facts.support import announces_change
 from remora.facts.versions import add_fact, supersede, update_fact
 from remora.facts.views import FactView
 from remora.facts.wording import states, subject_of
@@ -134,6 +136,8 @@ def _write(call: Call, connection: Connection, fact: Fact, old: Fact | None, evi
     add_fact(connection, fact, call.actor, evidence)
     if old:
         supersede(connection, old, fact, call.actor)
+    elif announces_change(fact.text):
+        settle_succession(connection, fact, may_be_late=False)
     return fact
 
 
