@@ -229,7 +229,7 @@ VALIDITY = """
 从下个月起，提交信息用英文 | 04-01 |
 下周一起改用新接口 | 03-15 |
 从明天开始到月底为止都用测试库 | 03-11 | 04-01
-3月15日到3月20日暂停发版 | 03-15 | 03-21
+3月15日到3月20日暂停发版 | | 03-21
 until Friday | | 03-13
 Use the old API until Friday. | | 03-13
 Deploys are disabled until the end of the month | | 04-01
@@ -265,6 +265,21 @@ The report shows orders for the next 7 days | |
 Use UTC for this year's reports | |
 The deadline is next week, don't forget | |
 releases go out on Friday | |
+Summer sale prices use the discount table from June to August | |
+Use the summer price table from June to August | |
+夏季促销价6月到8月都用折扣表 | |
+Invoices use the old numbering from 1 April to 30 April | |
+Early-bird tickets cost 20 euros until 31 March | |
+This coupon is valid until 31 March | |
+Prices include VAT starting 1 June | |
+Starting in June, the free plan has no API access | |
+The dashboard uses cached totals today | |
+The fiscal year runs from April on | |
+Don't delete orders placed before Friday | |
+6月1日起增值税率改为13% | |
+新用户下个月起不能使用优惠券 | |
+早鸟票到月底为止打八折 | |
+I am on leave from March 15 to March 20 | | 03-21
 never deploy on Friday | |
 cache for 2 hours | |
 Keep logs for 30 days | |

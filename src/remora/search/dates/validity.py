@@ -28,6 +28,21 @@ _ORDER = lazy(
     |(?<![首优原事预率])先|暂|临时|不要|(?<![特区分识级类告])别|禁止|不[准许能得再]|[只都]用|^[ ]?用(?!户)
     |不(?:发|部署|上线|合并|在|用)|冻结|[休请]假|值班"""
 )
+# Only what we do, or may not do for now, begins and ends. Of anything else, the dates are part of what is known.
+_OUR_CONDUCT = lazy(
+    r"""^(?:we|i|you|let's|use|avoid|skip|stick|hold|pause|freeze|disable|ignore|don'?t|do[ ]not|no|never|always|stay
+    |keep|leave|write|reply|answer|run|deploy|work|prefer|switch|stop|call[ ]me)\b
+    |\b(?:is|are|stays?)[ ](?:disabled|frozen|paused|suspended|on[ ](?:hold|call|leave))\b|\btemporarily\b
+    |(?<![首优原事预率])先|暂|临时|冻结|(?<![费作使适信应可])用[到至]"""
+)
+_OUR_CONDUCT_CHINESE = lazy(
+    r"我|咱|你|(?<![费作适信应可通])用(?!户)|不要|(?<![特区分识级类告])别|禁止"
+    r"|不[准许再发]|都要|统一|一律|[休请]假|值班"
+)
+_LEAD = lazy(
+    r"\b(?:on(?:wards?)?|till|through|beginning|effective|as[ ]of|in|rest[ ]of)\b"
+    r"|开始|为止|截止|[之以]?[前后内]|[起自]"
+)
 _PAST = lazy(
     r"""\b(?:was|were|had|did|didn't|been|went|broke|made|took|got|ran|wrote|met|found|began|left|sent|built|chose)\b
     |(?<!is[ ])(?<!be[ ])(?<!are[ ])(?<!'s[ ])(?<!'re[ ])\b(?!need|speed|embed|feed|proceed)[a-z]{2,}ed\b
@@ -49,11 +64,15 @@ _DECIDED = lazy(r"\b(?:decided|agreed|switched)\b|决定|说好")
 _RESTRICTION = lazy(r"\b(?:don'?t|do[ ]not|no|never|avoid|use)\b|不要|别|禁止|不[准许能得]|暂|冻结|[先都只]用")
 _FOR_NOW = lazy(r"(?:先|暂时?|临时)(?:用|停|关|禁|冻结|跳过)")
 _DESCRIBES = lazy(r"'s|[之以]?[内前]?的")
+_QUALIFIES = lazy(r"\b(?:[a-z]{3,}ed|due|made|sent|written|\w+ing)[ ]before[ ]$")
 _FORECAST = lazy(r"\bwill[ ](?:be|stop|no[ ]longer)\b|将[会于在]|会(?:下线|停|被)")
 _OBJECT = lazy(r"\b(?:of|as|is|are|to|than|from|by|on|in|about|due|dated|created)[ ](?:the[ ])?$")
 _CLOSES = lazy(r"(?:[ ](?:only|please))?[ ]*(?:[ ](?:because|while|since|so|and)[ ].*)?")
 _SHOWS = lazy(r"\b(?:show|list|display|forecast|predict|return|fetch|quer[yi]|generate|schedule)")
-_ABOUT_ITSELF = lazy(r"\b(?:this|rule)\b|这条|本条|规则|约定|^[ ]*(?:valid|有效期)")
+_ABOUT_ITSELF = lazy(
+    r"\bthis[ ](?:is|holds|applies)\b|\bthis[ ](?:rule|note|fact)\b|^[ ]*(?:the[ ])?rule\b"
+    r"|这条|本条|规则|约定|^[ ]*(?:valid|有效期)"
+)
 
 _UNTIL = lazy(
     r"""(?:\b(?:until|till|til|through|thru)[ ](?:the[ ])?|直到
@@ -73,6 +92,11 @@ _AFTER = lazy(r"[ ]?[之以]后")
 _NOT_WHEN = lazy(r"(?:\b(?:until|till|before|by|than|after)[ ](?:the[ ])?|到|比|截至)$")
 
 
+def _bare(words: str) -> str:
+    """Less what leads into a sentence or a time."""
+    return _OPENING().sub("", _LEAD().sub("", _PREPOSITION().sub("", words)), count=1).strip()
+
+
 @dataclass(frozen=True, slots=True)
 class _Clause:
     """The words on either side of a mention, up to the nearest punctuation."""
@@ -86,7 +110,7 @@ class _Clause:
     def around(cls, text: str, start: int, end: int) -> "_Clause":
         after, *rest = _BREAK().split(text[end : end + _REACH], maxsplit=2)
         before = _BREAK().split(text[max(0, start - _REACH) : start])[-1]
-        stands_alone = len(after.strip()) <= 2 and _OPENING().fullmatch(_PREPOSITION().sub("", before))
+        stands_alone = len(after.strip()) <= 2 and not _bare(before)
         return cls(before, after, rest[0] if rest and stands_alone else "")
 
     @property
@@ -100,6 +124,14 @@ class _Clause:
     @property
     def is_order(self) -> bool:
         return bool(_ORDER().search(self.words)) and not self.is_past
+
+    @property
+    def is_our_conduct(self) -> bool:
+        if not (words := _bare(self.words)) or _OUR_CONDUCT().search(words) or _OUR_CONDUCT().search(self.words):
+            return True
+        # Words before the time name whom it concerns, as in 新用户下月起不能用优惠券.
+        chinese = self.before if _bare(self.before) else self.words
+        return bool(_OUR_CONDUCT_CHINESE().search(chinese) or _ABOUT_ITSELF().search(self.before))
 
     def opens(self, preposition: str = "") -> bool:
         return bool(_OPENING().fullmatch(self.before.removesuffix(preposition)))
@@ -118,21 +150,25 @@ def find_validity(text: str, now: datetime) -> tuple[datetime | None, datetime |
             continue
         clause = _Clause.around(text, mention.start, mention.end)
         if begins := _start(text, mention, clause, now):
-            start = start or begins
-        elif expiry is None and _is_expiry(text, mention, clause, now, has_start=start is not None):
+            start = start or (begins if begins <= now or clause.is_our_conduct else None)
+        elif (
+            expiry is None
+            and (clause.is_our_conduct or (start and start > now))
+            and _is_expiry(text, mention, clause, now, has_start=start is not None)
+        ):
             expiry = read_again(text, mention, Viewpoint(max(start or now, now), forward=True)).end
             if start and start > now and mention.reading.kind in (Kind.LENGTH, Kind.SPAN):
                 expiry += start - now
     return start, expiry if expiry and expiry > max(start or now, now) else None
 
 
-def _range(text: str, first: Mention, last: Mention, now: datetime) -> tuple[datetime, datetime] | None:
+def _range(text: str, first: Mention, last: Mention, now: datetime) -> tuple[datetime | None, datetime] | None:
     clause = _Clause.around(text, first.start, last.end)
     is_weekly = text[first.start] in "周星" or (
         text[first.end - 3 : first.end] == "day" and not _FROM().search(clause.before)
     )
     if (
-        not clause.is_order
+        not (clause.is_order and clause.is_our_conduct)
         or _HABITUAL().search(clause.words)
         or Kind.LENGTH in (first.reading.kind, last.reading.kind)
     ):
@@ -141,7 +177,13 @@ def _range(text: str, first: Mention, last: Mention, now: datetime) -> tuple[dat
         return None
     # The range may be under way, so its start is counted back from its end.
     end = read_again(text, last, Viewpoint(first.reading.start if first.reading.kind is Kind.FIXED else now, True)).end
-    return read_again(text, first, Viewpoint(end - timedelta(seconds=1))).start, end
+    start = read_again(text, first, Viewpoint(end - timedelta(seconds=1))).start
+    is_season = all(
+        each.reading.kind is Kind.RECURRING and each.reading.end - each.reading.start > timedelta(days=7)
+        for each in (first, last)
+    )
+    # A freeze that is yet to come must be known today.
+    return None if is_season else (start if start <= now else None, end)
 
 
 def _start(text: str, mention: Mention, clause: _Clause, now: datetime) -> datetime | None:
@@ -185,7 +227,8 @@ def _is_expiry(text: str, mention: Mention, clause: _Clause, now: datetime, *, h
         return not is_weekly and (clause.is_order or not _LIFETIME().search(clause.words))
     if _BEFORE().match(clause.after) or clause.before.endswith("before "):
         # "Finish it before Friday" is a deadline; only a restriction ends on the day.
-        return bool(_RESTRICTION().search(clause.words)) and not (is_weekly or _DESCRIBES().match(clause.after))
+        describes = _DESCRIBES().match(clause.after) or _QUALIFIES().search(clause.before)
+        return bool(_RESTRICTION().search(clause.words)) and not (is_weekly or describes)
     if reading.kind is Kind.SPAN:
         return reading.start == now and _holds_during(clause, words, is_span=True)
     is_near = reading.kind is Kind.FIXED and not reading.focus and reading.start - now <= timedelta(days=7)
