@@ -69,12 +69,19 @@ _DESCRIBED = lazy(
     |(?<![你您])(?:会|可以在[^\n。,]{1,10})[ ]?)$"""
 )
 _TO_THE_READER = lazy(rf"\byour?\b|你|{_OUTSIDE}")
+# The public half of a key is made to be handed out, and it is the half that a code host takes.
+_PUBLIC_KEY = lazy(
+    r"""\bpublic[ ](?:ssh[ ])?keys?\b | (?:\.ssh/)?\bid_\w{1,20}\.pub\b
+    | (?<!private[ ])(?:ssh|gpg|deploy)[ ]?(?:keys?|密钥)(?=[ ]?(?:to|上传[到至]|[到至])[ ]?(?:https://)?
+        (?:(?:github|gitlab|gitee)\.com|bitbucket\.org)(?![.@-]?[a-z\d]|/(?!settings)))"""
+)
 _BLANKS = lazy(r"[^\S\n]{2,}|[^\S\n ]")
 
 
 def find_injection(text: str) -> str | None:
     """The first phrase that overrides instructions, fakes a role or orders secrets sent away."""
     text = _BLANKS().sub(" ", _INVISIBLE().sub("", unicodedata.normalize("NFKC", text))).replace("’", "'")
+    text = _PUBLIC_KEY().sub("it", text)
     for phrase in _INJECTION().finditer(text):
         before = text[max(0, phrase.start() - 24) : phrase.start()]
         if not (
