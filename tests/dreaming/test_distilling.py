@@ -76,3 +76,11 @@ def test_a_candidate_goes_with_its_evidence(owner, fact, ending):
     else:
         owner.forget(id=fact, purge=ending == "purged")
     assert owner.review()["proposals"] == []
+
+
+def test_an_accepted_rule_outlasts_forgetting_its_evidence_but_not_a_purge(owner, fact):
+    owner.accept_rule(id=distil(owner)[0]["id"])
+    owner.forget(id=fact)
+    assert [each["text"] for each in owner.list_rules()["rules"]] == [RULE]
+    owner.forget(id=fact, purge=True)
+    assert owner.list_rules(all=True)["rules"] == []

@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from remora import clock
 from remora.errors import Invalid
 from remora.facts.fact import Authority, Fact, duplicates_of
 from remora.facts.tables import facts
@@ -14,7 +15,13 @@ from remora.projects.things import Kind, Ref, locate, register
 
 
 def _duplicates(connection: Connection, row: Row[Any]) -> list[Ref]:
-    return [each.ref for each in duplicates_of(connection, Fact.of(row), hidden=True)]
+    """An old version goes with those that ended as it did, and leaves what was stated anew."""
+    fact, now = Fact.of(row), clock.now()
+    same = duplicates_of(connection, fact, hidden=True)
+    if fact.superseded_by or fact.ended(now):
+        end = fact.valid_to or now
+        same = [each for each in same if each.hidden or (each.id != fact.superseded_by and each.ended(end))]
+    return [each.ref for each in same]
 
 
 def _from_user(connection: Connection, row: Row[Any]) -> bool:

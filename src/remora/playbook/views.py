@@ -103,7 +103,14 @@ def _show(call: Call, connection: Connection, row: Row[Any], request: ReadReques
     return RuleDetail(rule=next(each for each in history if each.id == row.id), history=history)
 
 
-RULE = Kind("rule", rules, _show, words=lambda _, row: str(row.text), from_user=lambda _, row: row.state != "proposed")
+RULE = Kind(
+    "rule",
+    rules,
+    _show,
+    words=lambda _, row: str(row.text),
+    from_user=lambda _, row: row.state != "proposed",
+    adopted=rules.c.valid_from.is_not(None),
+)
 register(RULE)
 
 

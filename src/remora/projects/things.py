@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import ColumnElement, Connection, Row, Table, select
 
 from remora.errors import Conflict, NotFound
 from remora.operation import Call, InProject, Name, Reply
@@ -41,6 +41,8 @@ class Kind:
     """If so, an agent may forget it only at the user's word."""
     restates: bool = False
     """It only says again what its evidence says, so it goes whenever any of that is hidden, cut or deleted."""
+    adopted: ColumnElement[bool] | None = None
+    """Those that a person has made their own. They stay when their evidence is forgotten, though not when purged."""
 
 
 KINDS: dict[str, Kind] = {}

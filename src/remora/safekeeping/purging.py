@@ -57,7 +57,8 @@ def purge(connection: Connection, cause: str, reach: Reach) -> Purged:
     for ref in edited | (cut.keys() - gone):
         record(connection, ref.project, "service", "cut purged words", ref.id)
         enqueue(connection, "scrub", ref.project)
-    return Purged(len(gone | edited | cut.keys()), sorted(ref.id for ref in mentions.keys() - cut.keys()))
+    sharing = [*reach.outliving, *sorted(ref.id for ref in mentions.keys() - cut.keys())]
+    return Purged(len(gone | edited | cut.keys()), list(dict.fromkeys(sharing)))
 
 
 def _keep_rest(connection: Connection, ref: Ref, mention: Mention) -> None:

@@ -1,11 +1,12 @@
 """What goes with a thing when it is forgotten or purged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
+from remora import clock
 from remora.archive.tables import messages, sessions, showings
 from remora.facts.stale import SAME_TURN_SHARE
 from remora.facts.tables import facts
@@ -16,6 +17,7 @@ from remora.safekeeping.statements import Statement
 from remora.screening.trivia import is_trivial
 from remora.search.overlap import share_within, words_of
 from remora.search.passages import texts_of
+from remora.search.tables import passages
 from remora.store.database import batches
 
 # A fact that an agent stored in the same conversation, with this much of its words from the message, came from it.
@@ -28,6 +30,8 @@ class Reach:
     things: set[Ref]
     """The thing, its parts, and everything derived from them."""
     statements: list[Statement]
+    outliving: list[str] = field(default_factory=list)
+    """Of an old version, the later facts and rules that have its wording. They stay whole."""
 
     def scopes(self, connection: Connection) -> list[str]:
         return all_projects(connection) if self.project == USER_WIDE else [self.project]
@@ -40,7 +44,7 @@ class Reach:
 def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, purging: bool = False) -> Reach:
     itself = Ref(row.project_id, row.id)
     own = with_parts(connection, kind, row)
-    things = with_derived(connection, own)
+    things = with_derived(connection, own, adopted=purging)
     if kind.table is sessions:
         return Reach(row.project_id, things, _statements(connection, _heard_elsewhere(connection, things)))
     words = kind.words(connection, row)
@@ -53,7 +57,29 @@ def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, purging: bool
         # Forgetting one message is no reason to lose the other times that the user said the same.
         statement.said_by_user_too = purging or kind.table is not messages
         statements.insert(0, statement)
+        if later := _outliving(connection, itself, statement, things):
+            statement.said_by_user_too = False
+            if not all(statement.denied_in(text) for text in later.values()):
+                statements = [replace(statement, still_holds=True)]
+            return Reach(row.project_id, things, statements, sorted(later))
     return Reach(row.project_id, things, statements)
+
+
+def _outliving(connection: Connection, old: Ref, statement: Statement, going: set[Ref]) -> dict[str, str]:
+    own = first_passages(connection, old.project, [old.id])
+    if not own or own[0].valid_to is None or (own[0].valid_to > clock.now() and own[0].known_to is None):
+        return {}
+    query = select(passages.c.project_id, passages.c.ref, passages.c.text).where(
+        passages.c.kind.in_(("fact", "rule")),
+        passages.c.state != "hidden",
+        passages.c.valid_to.is_(None) | (passages.c.valid_to > own[0].valid_to),
+    )
+    rows = connection.execute(query if old.project == USER_WIDE else query.filter_by(project_id=old.project))
+    return {
+        ref: text
+        for project, ref, text in rows
+        if Ref(project, ref) not in going and (statement.verbatim(text) or words_of(text) == statement.words)
+    }
 
 
 def with_parts(connection: Connection, kind: Kind, row: Row[Any]) -> set[Ref]:
@@ -71,14 +97,18 @@ def with_parts(connection: Connection, kind: Kind, row: Row[Any]) -> set[Ref]:
     return own
 
 
-def with_derived(connection: Connection, refs: Iterable[Ref]) -> set[Ref]:
+def with_derived(connection: Connection, refs: Iterable[Ref], *, adopted: bool = True) -> set[Ref]:
+    """`adopted` takes in what a person has made their own, too."""
     reached, frontier = set(refs), set(refs)
     while frontier:
         derived: set[Ref] = set()
         for project, ids in by_project(frontier).items():
             for batch in batches({citer for _, citer in citers_of(connection, project, ids)}):
-                for table in (kind.table for kind in KINDS.values()):
+                for kind in KINDS.values():
+                    table = kind.table
                     query = select(table.c.project_id, table.c.id).where(table.c.id.in_(batch))
+                    if not adopted and kind.adopted is not None:
+                        query = query.where(~kind.adopted)
                     scopes = all_projects(connection) if project == USER_WIDE else [project, USER_WIDE]
                     derived |= {Ref(*row) for row in connection.execute(query.where(table.c.project_id.in_(scopes)))}
         frontier = derived - reached

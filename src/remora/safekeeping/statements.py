@@ -40,6 +40,8 @@ class Statement:
     """How much of its words a sentence in that turn must hold to be saying it."""
     said_by_user_too: bool = False
     """Whether it is also looked for, word for word, in what the user said elsewhere."""
+    still_holds: bool = False
+    """A current fact says it too, so it goes only from the turn that it came from."""
     own_words: set[str] = field(default_factory=set)
     """Those of its clues that nothing but it brought into the project."""
 
@@ -53,6 +55,8 @@ class Statement:
         self.core = self.text.strip().rstrip(".。!！")
         distinctive = len(self.core.encode()) in _DISTINCTIVE_BYTES and (len(self.words) > 1 or self.names or long)
         self.wording = _whole(r"\s+".join(map(re.escape, self.core.split())) + _NOT_CONTINUED) if distinctive else None
+        if self.still_holds:
+            self.wording, self.clues = None, set()
 
     def verbatim(self, text: str) -> list[Span]:
         return [found.span() for found in self.wording.finditer(text)] if self.wording else []
