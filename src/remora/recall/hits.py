@@ -1,7 +1,7 @@
 """From the searcher's matches to what a caller is shown."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 
 from pydantic import Field
@@ -17,13 +17,16 @@ from remora.facts.views import validity_note
 from remora.operation import Model
 from remora.playbook.stale import outdated_by_rules
 from remora.projects.anchor_notes import ANCHORED_KINDS, anchor_notes
+from remora.projects.things import citers_of
 from remora.repository.labels import labels_of
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
+from remora.search.overlap import share_within, words_of
 from remora.search.query import Match
 
 # The share of its score that a memory loses when the code that it names is gone.
 _STALE_LOSS = 0.4
+_REPEATS = 0.7
 
 
 class Hit(Model):
@@ -76,16 +79,30 @@ def resolve(connection: Connection, matches: Sequence[Match], time: int, zone: t
     found: dict[tuple[str, str], Found] = {}
     for project in {match.project_id for match in matches}:
         own = [match for match in matches if match.project_id == project]
-        found |= {(project, each.hit.id): each for each in _resolve_in(connection, project, own, time, zone)}
+        by_id = {each.hit.id: each for each in _resolve_in(connection, project, own, time, zone)}
+        by_id |= _repeated_by_pages(connection, project, by_id)
+        found |= {(project, id_): each for id_, each in by_id.items()}
     folded: dict[object, Found] = {}
     for match in matches:
         if each := found.get((match.project_id, match.ref)):
-            same = (each.fact.fingerprint, each.hit.status) if each.fact else match.ref
+            same = (each.fact.fingerprint, each.hit.status) if each.fact else each.hit.id
             folded.setdefault((match.project_id, same), each)
     ranked = list(folded.values())
     if any(each.hit.possibly_stale for each in ranked):
         ranked.sort(key=lambda each: -each.hit.score)
     return sorted(ranked, key=lambda each: each.hit.outdated_with is not None)
+
+
+def _repeated_by_pages(connection: Connection, project: str, found: dict[str, Found]) -> dict[str, Found]:
+    """For a page line that says little more than one of its sources here, that source, which takes its place."""
+    lines = {id_: each.hit for id_, each in found.items() if each.hit.kind == "page"}
+    repeated: dict[str, Found] = {}
+    for ref, citer in citers_of(connection, project, found.keys() - lines.keys()) if lines else ():
+        line, source = lines.get(citer), found[ref]
+        if line and citer not in repeated and share_within(words_of(line.text), words_of(source.hit.text)) >= _REPEATS:
+            score = max(line.score, source.hit.score)
+            repeated[citer] = replace(source, hit=source.hit.model_copy(update={"score": score}))
+    return repeated
 
 
 def _resolve_in(connection: Connection, project: str, matches: list[Match], time: int, zone: tzinfo) -> list[Found]:
