@@ -194,3 +194,33 @@ def test_with_the_model_switched_off_its_lines_stay_and_news_follows_as_a_digest
     assert "weekly" in desk.text("Deploys")
     assert "## Since then\n- Deploys are logged" in desk.text("Deploys")
     assert len(model.asked("page")) == 1
+
+
+def test_a_line_that_only_repeats_its_source_does_not_take_a_second_place_in_search(desk, owner, model):
+    fact = desk.store("Deploys go out on Tuesdays after the standup")
+    model.answers("page", writes(("Deploys go out on Tuesdays.", "Tuesdays")))
+    owner.add_page(name="Deploys", interval=0)
+    desk.work()
+    assert owner.finds("Tuesdays", kinds=["page"]) == ["Deploys go out on Tuesdays."]
+    assert [hit["id"] for hit in owner.search(query="Tuesdays")["hits"]] == [fact]
+
+
+def test_a_conversation_that_was_switched_off_is_not_sent(desk, owner, model):
+    desk.say("Deploys go out from Zanzibar", session="private")
+    desk.say("Deploys go out on Tuesdays")
+    owner.switch(session="private", level="session", capture=False)
+    model.answers("page", writes(("Deploys are weekly.", "Tuesdays")))
+    owner.add_page(name="Deploys", interval=0)
+    desk.work()
+    assert model.asked("page")
+    assert not any("Zanzibar" in asked.text for asked in model.requests)
+
+
+def test_a_line_from_the_assistants_echo_ends_with_the_fact(desk, owner, model):
+    desk.say("Remember that tests run with Jest", "Understood, the tests run with Jest in this repository.")
+    model.answers("page", writes(("The tests run with Jest.", "Understood")))
+    owner.add_page(name="Tests", interval=0)
+    desk.work()
+    assert "Jest." in desk.text("Tests")
+    desk.say("Remember that we moved from Jest to Vitest", session="later")
+    assert "Jest." not in desk.text("Tests")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from remora.app import App
+from remora.archive.messages import message_rows
 from remora.llm import chosen_since
 from remora.pages.built_in import BUILT_IN, from_repository
 from remora.pages.digests import digest, in_turns, is_chinese
@@ -16,6 +17,7 @@ from remora.pages.peers import about_peer
 from remora.pages.sources import SOURCES_AT, Source, matching, unique
 from remora.pages.versions import with_fixed
 from remora.pages.writing import amended, rewritten
+from remora.projects.access import is_on
 from remora.search.analysis import fingerprint
 
 _SEEN_KEPT = 600
@@ -44,8 +46,7 @@ def draft_by_model(app: App, page: Page, *, whole: bool = False) -> Draft | None
     """None, without a call, if there is nothing new. `whole` has it written anew all the same."""
     settings, old = _state(app, page)
     since, asked = chosen_since(app) or 0, _asked(page, settings)
-    found = _sources(app, page, settings, for_model=True)
-    sources = [each for each in found if each.kind != "message" or each.time >= since]
+    sources = _sendable(app, page, _sources(app, page, settings, for_model=True), since)
     if page.kind == "card" or len(sources) < (_FACTS_FOR_A_PROFILE if page.kind == "profile" else 1):
         return None
     whole |= page.asked != asked
@@ -57,6 +58,16 @@ def draft_by_model(app: App, page: Page, *, whole: bool = False) -> Draft | None
         lines = by_section(amended(app, page, settings.size, old, new))
     marks = dict.fromkeys([*_marks(lines, sources), *([] if whole else page.seen.split())])
     return Draft(page, old, lines, "model", new, {"asked": asked, "seen": " ".join(list(marks)[:_SEEN_KEPT])})
+
+
+def _sendable(app: App, page: Page, sources: list[Source], since: int) -> list[Source]:
+    """Less the messages from before the provider was picked, and those of conversations that are now switched off."""
+    said = [each.ref for each in sources if each.kind == "message" and each.time >= since]
+    with app.db.read() as connection:
+        rows = message_rows(connection, page.project_id, said)
+    on = {each for each in {row.session for row in rows.values()} if is_on(app, "capture", page.project_id, each)}
+    allowed = {id_ for id_, row in rows.items() if row.session in on}
+    return [each for each in sources if each.kind != "message" or each.ref in allowed]
 
 
 def _state(app: App, page: Page) -> tuple[Settings, list[Line]]:
