@@ -274,6 +274,7 @@ This coupon is valid until 31 March | |
 Prices include VAT starting 1 June | |
 Starting in June, the free plan has no API access | |
 The dashboard uses cached totals today | |
+Test accounts are free until 31 March | |
 The fiscal year runs from April on | |
 Don't delete orders placed before Friday | |
 6月1日起增值税率改为13% | |

@@ -31,7 +31,10 @@ _ORDER = lazy(
 # Only what we do, or may not do for now, begins and ends. Of anything else, the dates are part of what is known.
 _OUR_CONDUCT = lazy(
     r"""^(?:we|i|you|let's|use|avoid|skip|stick|hold|pause|freeze|disable|ignore|don'?t|do[ ]not|no|never|always|stay
-    |keep|leave|write|reply|answer|run|deploy|work|prefer|switch|stop|call[ ]me)\b
+    |keep|leave|prefer|call[ ]me)\b
+    |^(?:write|reply|answer|run|deploy|work|switch|stop|install|build|test|commit|push|merge|release|ship|send|add|put
+    |make|ask|tell|treat|name|format|check|review|target|pin|route|point|publish|tag|sign|log|store|save|enable|turn)\b
+    (?!.{0,40}\b(?:is|are|has|have|will|costs?|uses?|expires?|runs?|stays?|lasts?)\b)
     |\b(?:is|are|stays?)[ ](?:disabled|frozen|paused|suspended|on[ ](?:hold|call|leave))\b|\btemporarily\b
     |(?<![首优原事预率])先|暂|临时|冻结|(?<![费作使适信应可])用[到至]"""
 )
