@@ -9,6 +9,7 @@ from remora import clock
 from remora.errors import Invalid
 from remora.facts.fact import Authority, Fact, duplicates_of
 from remora.facts.tables import facts
+from remora.facts.versions import history_of
 from remora.facts.views import show_fact
 from remora.projects.finding import USER_WIDE
 from remora.projects.things import Kind, Ref, locate, register
@@ -24,12 +25,16 @@ def _duplicates(connection: Connection, row: Row[Any]) -> list[Ref]:
     return [each.ref for each in same]
 
 
+def _versions(connection: Connection, row: Row[Any]) -> list[str]:
+    return [each.id for each in history_of(connection, Fact.of(row))]
+
+
 def _from_user(connection: Connection, row: Row[Any]) -> bool:
     same = duplicates_of(connection, Fact.of(row))
     return row.project_id == USER_WIDE or any(each.authority >= Authority.USER for each in same)
 
 
-FACT = Kind("fact", facts, show_fact, _duplicates, lambda _, row: str(row.text), _from_user)
+FACT = Kind("fact", facts, show_fact, _duplicates, lambda _, row: str(row.text), _from_user, versions=_versions)
 register(FACT)
 
 

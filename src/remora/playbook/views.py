@@ -109,6 +109,7 @@ RULE = Kind(
     _show,
     words=lambda _, row: str(row.text),
     from_user=lambda _, row: row.state != "proposed",
+    versions=lambda connection, row: [each.id for each in wordings_of(connection, Rule(**row._asdict()))],
     adopted=rules.c.valid_from.is_not(None),
 )
 register(RULE)

@@ -41,6 +41,8 @@ class Kind:
     """If so, an agent may forget it only at the user's word."""
     restates: bool = False
     """It only says again what its evidence says, so it goes whenever any of that is hidden, cut or deleted."""
+    versions: Callable[[Connection, Row[Any]], Iterable[str]] = lambda *_: ()
+    """The ids of those that it replaced, or that replaced it."""
     adopted: ColumnElement[bool] | None = None
     """Those that a person has made their own. They stay when their evidence is forgotten, though not when purged."""
 

@@ -57,7 +57,7 @@ def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, purging: bool
         # Forgetting one message is no reason to lose the other times that the user said the same.
         statement.said_by_user_too = purging or kind.table is not messages
         statements.insert(0, statement)
-        if later := _outliving(connection, itself, statement, things):
+        if later := _outliving(connection, itself, set(kind.versions(connection, row)), statement, things):
             statement.said_by_user_too = False
             if not all(statement.denied_in(text) for text in later.values()):
                 statements = [replace(statement, still_holds=True)]
@@ -65,7 +65,10 @@ def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, purging: bool
     return Reach(row.project_id, things, statements)
 
 
-def _outliving(connection: Connection, old: Ref, statement: Statement, going: set[Ref]) -> dict[str, str]:
+def _outliving(
+    connection: Connection, old: Ref, versions: set[str], statement: Statement, going: set[Ref]
+) -> dict[str, str]:
+    """If it has ended: its later versions that hold its wording, and whatever later says just the same."""
     own = first_passages(connection, old.project, [old.id])
     if not own or own[0].valid_to is None or (own[0].valid_to > clock.now() and own[0].known_to is None):
         return {}
@@ -78,7 +81,8 @@ def _outliving(connection: Connection, old: Ref, statement: Statement, going: se
     return {
         ref: text
         for project, ref, text in rows
-        if Ref(project, ref) not in going and (statement.verbatim(text) or words_of(text) == statement.words)
+        if Ref(project, ref) not in going
+        and (words_of(text) == statement.words or (ref in versions and statement.verbatim(text)))
     }
 
 
