@@ -26,7 +26,11 @@ def read_moment(field: str, text: str, now: datetime, *, end: bool = False) -> d
 
 def read_millis(field: str, text: str | None, now: datetime, *, end: bool = False) -> int | None:
     # Scripts write 9999-12-31 for "never".
-    return None if text is None or (end and text.startswith("9999-")) else clock.to_millis(read_moment(field, text, now, end=end))
+    return (
+        None
+        if text is None or (end and text.startswith("9999-"))
+        else clock.to_millis(read_moment(field, text, now, end=end))
+    )
 
 
 def day(millis: int, zone: tzinfo = UTC) -> str:
