@@ -61,7 +61,6 @@ def measure(service: Service, path: str, calls: int) -> list[float]:
 def views_of(service: Service) -> dict[str, str]:
     question = urlencode({"query": synthetic.questions(1)[0]})
     modes = ("current", "historical", "belief", "associative")
-    page = service.call("list_pages", PROJECT)["pages"][0]["id"]
     return {
         "Overview": "overview?",
         "Memories": "memories?",
@@ -79,7 +78,7 @@ def views_of(service: Service) -> dict[str, str]:
         "A transcript": "thing?id=s0",
         "Pages": "pages?",
         "Summaries": "pages?tab=summary",
-        "A page": f"thing?id={page}",
+        "A page": "thing?id=Caching",
         "Graph": "graph?",
         "The busiest entity": "graph?" + urlencode({"name": service.call("entities", PROJECT)["entities"][0]["name"]}),
         "Projects": "projects?",
@@ -94,7 +93,8 @@ def fill(service: Service, messages: int, facts: int) -> None:
     turns = synthetic.turns(0, messages)
     service.load(PROJECT, (turn | {"time": (first + number * gap).isoformat()} for number, turn in enumerate(turns)))
     fill_project(service, PROJECT, facts)
-    service.call("add_page", PROJECT, name="Caching", question="What goes wrong with the cache?")
+    service.call("add_page", PROJECT, name="Caching", question="Why does the cache return stale data?")
+    service.call("refresh_page", PROJECT, page="Caching")
     for number, question in enumerate(synthetic.questions(RECALLS)):
         service.call("recall", PROJECT, session=f"asking {number}", query=question)
 

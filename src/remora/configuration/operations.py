@@ -125,7 +125,7 @@ def _checked(name: str, value: Any) -> Any:
         raise Conflict(f"{variable(name)} in the service's environment decides this. Unset it and run `remora stop`.")
     if value is None:
         return None
-    annotation = Settings.model_fields[name].annotation
+    annotation: Any = Settings.model_fields[name].annotation
     try:
         if annotation == list[str] and isinstance(value, str):
             value = json.loads(value) if value.startswith("[") else [value]

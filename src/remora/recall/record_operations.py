@@ -121,7 +121,8 @@ def _prompt_of(connection: Connection, recall: Mapping[Any, Any]) -> str | None:
         messages.c.time.between(time - _SAME_TURN, time + _SAME_TURN),
         messages.c.role == "user",
     )
-    return connection.scalar(query.order_by(func.abs(messages.c.time - time)).limit(1))
+    nearest: str | None = connection.scalar(query.order_by(func.abs(messages.c.time - time)).limit(1))
+    return nearest
 
 
 class MarkRequest(InProject):

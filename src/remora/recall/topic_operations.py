@@ -101,17 +101,21 @@ class TopicsReply(Reply):
         return "\n".join(lines + hint) if lines else "No topics. Name one with `remora topic add`."
 
 
+class TopicsRequest(InProject):
+    counts: bool = Field(True, description="Count what each holds. Without it every count is 0.")
+
+
 @operation(command="topic list")
-def list_topics(call: Call, request: InProject) -> TopicsReply:
+def list_topics(call: Call, request: TopicsRequest) -> TopicsReply:
     """List the topics and how much each holds. `remora read NAME` opens one."""
     projects, counts = visible_projects(call.app, request), []
     with call.app.db.read() as connection:
         topics = Topics(connection, projects)
-        facts, rules, tasks = held = _held(connection, projects, request)
+        facts, rules, tasks = held = _held(connection, projects, request) if request.counts else ([], [], [])
         statements = {fact.id: (fact.project_id, fact.fingerprint) for fact in facts}
         filed: set[str] = set()
         for topic in topics.by_id.values():
-            filed |= (members := topics.members(topic))
+            filed |= (members := topics.members(topic) if request.counts else set())
             counts.append(
                 TopicCount(
                     topic=TopicView.of(topic, topics),

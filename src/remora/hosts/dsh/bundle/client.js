@@ -34,7 +34,7 @@ window.__ModuleLoader__.load({
       .remora-bar [aria-checked=true]::before { background: #1fa39b }
       .remora-bar .remora-name { color: var(--dsw-alias-label-primary); font-weight: 500 }
       .remora-bar .remora-warning { color: var(--dsw-alias-state-error-primary); text-align: left }
-      .remora-frame { display: block; width: 100%; height: max(480px, 100vh - 260px); border: 0; color-scheme: inherit }
+      .remora-frame { display: block; width: 100%; height: clamp(360px, 100vh - 130px, 720px); border: 0; color-scheme: inherit }
       .remora-overlay { pointer-events: auto; width: min(1120px, 94vw); height: min(820px, 92vh); max-width: none; max-height: none;
         margin: auto; padding: 0; overflow: hidden; border: 1px solid var(--dsw-alias-border-l2); border-radius: 16px;
         background: var(--dsw-alias-bg-base); box-shadow: 0 16px 56px #0004 }

@@ -118,7 +118,7 @@ async function run(action, button, form) {
 async function finish(action, fields, { data, html }, form) {
   const result = html && new DOMParser().parseFromString(html, 'text/html').body
   if ('closes' in action) form.closest('details').open = false
-  if (action.then) await visit(action.then.replace('{id}', encodeURIComponent(data.id)))
+  if (action.then) await visit(action.then.replace('{id}', encodeURIComponent((data.page ?? data).id)))
   else if ('reloads' in action || !(result || 'stays' in action)) await reload()
   if (action.into === 'toast') toast(result.textContent)
   else if (result) $(action.into)?.replaceChildren(...result.childNodes)
