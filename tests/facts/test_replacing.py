@@ -10,6 +10,9 @@ tests run with Jest | we replaced Jest with Vitest
 测试用 Jest | 测试从 Jest 换成 Vitest 了
 以后都用 npm 安装依赖 | 以后都用 pnpm，不用 npm
 以后提交信息都用中文 | 以后提交信息不用中文，改用英文
+we test with Jest | we moved from Jest to Vitest
+always answer in English | answer in Chinese, not English
+use pnpm, not npm | use npm, not pnpm
 CI runs on Jenkins | we moved from Jenkins to GitHub Actions
 we moved from Jest to Vitest | we moved from Vitest to Mocha
 we deploy on Fridays | we don't deploy on Fridays
@@ -33,6 +36,8 @@ tests run with Jest | 不要把 Jest 换成 Vitest
 tests run with Jest | we will move from Jest to Vitest
 tests run with Jest | we should move from Jest to Vitest
 测试用 Jest | 打算从 Jest 换成 Vitest
+the API calls the worker | the worker never calls the API
+we use Redis for caching | we use Postgres, not Redis
 Jest needs 4 GB of memory | we moved from Jest to Vitest"""
 
 

@@ -275,6 +275,11 @@ Prices include VAT starting 1 June | |
 Starting in June, the free plan has no API access | |
 The dashboard uses cached totals today | |
 Test accounts are free until 31 March | |
+我下周一开始休假 | |
+我们6月1日起涨价 | |
+We bill in euros starting 1 June | |
+临时表到月底为止会清空 | |
+Use the old tax table for invoices dated until 31 March | |
 The fiscal year runs from April on | |
 Don't delete orders placed before Friday | |
 6月1日起增值税率改为13% | |

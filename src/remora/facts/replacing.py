@@ -1,5 +1,7 @@
 """With no model: a statement of the user's that names an earlier one's value and turns it down takes its place."""
 
+from functools import lru_cache
+
 from sqlalchemy import Connection, or_, select
 
 from remora.facts.claims import LINK, Stance, Term, flatten, opposed, read_claims, stems_of, weight_of
@@ -19,44 +21,51 @@ _NOT_MADE = lazy(
 )
 _JOINING = {"and", "also", "和", "与", "及"}
 
+_claims = lru_cache(maxsize=4 * _MOST_COMPARED)(read_claims)
+
 
 def replaces(later: str, earlier: str) -> bool:
     """Errs toward "no": the earlier must say nothing else, and the later must not narrow it to a part or a purpose."""
-    new, clauses = flatten(read_claims(later)), read_claims(earlier)
+    new, clauses = flatten(_claims(later)), _claims(earlier)
     old = flatten(clauses)
     if not opposed(new, old) or _NOT_MADE().search(later) or is_doubtful(later):
         return False
     added = [term for term in new if term.stem not in stems_of(old)]
-    if stems_of(new) == stems_of(old):
+    if [term.stem for term in new] == [term.stem for term in old]:
         return True
     held, denied = _having(old, Stance.AFFIRMED), _having(new, Stance.DENIED)
     dropped = [term for term in held if term.stem in stems_of(denied)]
     says_more = sum(bool(_having(each, Stance.AFFIRMED)) for each in clauses) > 1 or any(
         _JOINING.intersection(term.lead.split()) for term in held[1:]
     )
-    if says_more or not dropped or not _is_one_value(added):
+    if says_more or not dropped or not _is_one_value(added, dropped[0]):
         return False
-    is_value = LINK().search(dropped[0].lead) or stems_of(dropped) == stems_of(held)
-    return bool(is_value) and (bool(added) or announces_change(later) or dropped[0].exact)
+    changed, kept = announces_change(later), [term for term in held if term not in dropped]
+    # "We use Postgres, not Redis" may leave Redis its purpose.
+    if not changed and any(term.lead == "for" and term.stem not in stems_of(new) for term in kept):
+        return False
+    closes = bool(added) and dropped[-1] is held[-1] and dropped[0].lead in ("with", "in")
+    is_value = bool(LINK().search(dropped[0].lead)) or closes or not kept
+    return is_value and (bool(_having(new, Stance.AFFIRMED)) or changed or dropped[0].exact)
 
 
 def _having(terms: list[Term], stance: Stance) -> list[Term]:
     return [term for term in terms if term.stance is stance]
 
 
-def _is_one_value(terms: list[Term]) -> bool:
+def _is_one_value(terms: list[Term], in_place_of: Term) -> bool:
     """Such as "Vitest", "GitHub Actions" or 英文, or nothing."""
     is_name = all(term.exact for term in terms) or weight_of(terms) <= 1
-    leads_in = not terms or terms[0].lead not in ("for", "in", "on", "at", "在")
+    leads_in = not terms or terms[0].lead not in {"for", "in", "on", "at", "在"} - {in_place_of.lead}
     return is_name and leads_in and terms == _having(terms, Stance.AFFIRMED) and not any(t.lead for t in terms[1:])
 
 
 def settle_succession(connection: Connection, fact: Fact, *, may_be_late: bool) -> None:
     """For a fact that was just added. One from an old conversation can come in after what replaced it."""
-    terms = flatten(read_claims(fact.text))
+    terms = flatten(_claims(fact.text))
     named = _having(terms, Stance.DENIED)[:1]
     if may_be_late:
-        named += [term for term in terms if LINK().search(term.lead)][:2] or terms[-1:]
+        named += [term for term in terms if LINK().search(term.lead)][:2] + terms[-1:]
     if not named or fact.authority < Authority.USER:
         return
     # A stem may end in another letter than its word.

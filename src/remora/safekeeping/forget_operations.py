@@ -14,7 +14,7 @@ from remora.operation import Call, InProject, Model, Name, Reply, Request, Tool,
 from remora.projects.access import require_on
 from remora.projects.finding import USER_WIDE, all_projects, named, visible_projects
 from remora.projects.tables import forgettings
-from remora.projects.things import Kind, locate
+from remora.projects.things import Kind, locate, restating
 from remora.safekeeping.hiding import hide, keep_hidden, unhide
 from remora.safekeeping.purging import purge, purge_project
 from remora.safekeeping.reach import reach_of
@@ -79,6 +79,7 @@ def forget(call: Call, request: ForgetRequest) -> ForgetReply:
             for ref, mention in reach.mentions(connection, thorough=False).items()
             if mention.spans and mention.kind in ("message", "page") and (as_user or mention.role != "user")
         }
+        going |= restating(connection, going)
         hide(connection, row.id, going)
         record(connection, row.project_id, call.actor, "forget", row.id, len(going))
     return ForgetReply(id=row.id, removed=len(going), purged=False)

@@ -84,5 +84,5 @@ def keep_hidden(connection: Connection, captured: Captured) -> None:
         caused = (forgettings.c.cause == cause, forgettings.c.project_id.in_([project, USER_WIDE]))
         refs = {Ref(row.project_id, row.ref) for row in connection.execute(select(forgettings).where(*caused))}
         if cause == session:
-            refs |= with_derived(connection, [Ref(project, id_) for id_ in new])
+            refs |= with_derived(connection, [Ref(project, id_) for id_ in new], adopted=False)
         hide(connection, cause, refs)

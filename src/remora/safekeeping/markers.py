@@ -147,4 +147,4 @@ def _hide_rest_of_sessions(connection: Connection, project: str) -> None:
     unmarked = select(messages.c.session).where(within(messages, project), messages.c.id.not_in(forgotten))
     query = select(sessions).where(within(sessions, project), sessions.c.id.in_(forgotten), sessions.c.id.in_(unmarked))
     for row in connection.execute(query).all():
-        hide(connection, row.id, with_derived(connection, with_parts(connection, KINDS["session"], row)))
+        hide(connection, row.id, with_derived(connection, with_parts(connection, KINDS["session"], row), adopted=False))

@@ -36,12 +36,14 @@ _OUR_CONDUCT = lazy(
     |make|ask|tell|treat|name|format|check|review|target|pin|route|point|publish|tag|sign|log|store|save|enable|turn)\b
     (?!.{0,40}\b(?:is|are|has|have|will|costs?|uses?|expires?|runs?|stays?|lasts?)\b)
     |\b(?:is|are|stays?)[ ](?:disabled|frozen|paused|suspended|on[ ](?:hold|call|leave))\b|\btemporarily\b
-    |(?<![首优原事预率])先|暂|临时|冻结|(?<![费作使适信应可])用[到至]"""
+    |(?<![首优原事预率])先|暂|临时(?!表|文件|目录)|冻结(?![账的])|(?<![费作使适信应可])用[到至]"""
 )
 _OUR_CONDUCT_CHINESE = lazy(
     r"我|咱|你|(?<![费作适信应可通])用(?!户)|不要|(?<![特区分识级类告])别|禁止"
     r"|不[准许再发]|都要|统一|一律|[休请]假|值班"
 )
+_ABOUT_US = lazy(r"\b(?:we|i)\b|我|咱")
+_WAY = lazy(r"\b(?:use|using|write|run|don't|never|always)\b|(?<![费作适信应可通])用(?!户)|不要|别|都|统一|一律")
 _LEAD = lazy(
     r"\b(?:on(?:wards?)?|till|through|beginning|effective|as[ ]of|in|rest[ ]of)\b"
     r"|开始|为止|截止|[之以]?[前后内]|[起自]"
@@ -68,6 +70,7 @@ _RESTRICTION = lazy(r"\b(?:don'?t|do[ ]not|no|never|avoid|use)\b|不要|别|禁�
 _FOR_NOW = lazy(r"(?:先|暂时?|临时)(?:用|停|关|禁|冻结|跳过)")
 _DESCRIBES = lazy(r"'s|[之以]?[内前]?的")
 _QUALIFIES = lazy(r"\b(?:[a-z]{3,}ed|due|made|sent|written|\w+ing)[ ]before[ ]$")
+_DATED = lazy(r"\b(?:dated|created|placed|issued|made|due)[ ]\w+[ ](?:the[ ])?$")
 _FORECAST = lazy(r"\bwill[ ](?:be|stop|no[ ]longer)\b|将[会于在]|会(?:下线|停|被)")
 _OBJECT = lazy(r"\b(?:of|as|is|are|to|than|from|by|on|in|about|due|dated|created)[ ](?:the[ ])?$")
 _CLOSES = lazy(r"(?:[ ](?:only|please))?[ ]*(?:[ ](?:because|while|since|so|and)[ ].*)?")
@@ -136,6 +139,11 @@ class _Clause:
         chinese = self.before if _bare(self.before) else self.words
         return bool(_OUR_CONDUCT_CHINESE().search(chinese) or _ABOUT_ITSELF().search(self.before))
 
+    @property
+    def can_wait(self) -> bool:
+        """A way of working can wait until it applies. "I am on leave from Monday on" is needed today."""
+        return self.is_our_conduct and (not _ABOUT_US().search(self.words) or bool(_WAY().search(self.words)))
+
     def opens(self, preposition: str = "") -> bool:
         return bool(_OPENING().fullmatch(self.before.removesuffix(preposition)))
 
@@ -153,7 +161,7 @@ def find_validity(text: str, now: datetime) -> tuple[datetime | None, datetime |
             continue
         clause = _Clause.around(text, mention.start, mention.end)
         if begins := _start(text, mention, clause, now):
-            start = start or (begins if begins <= now or clause.is_our_conduct else None)
+            start = start or (begins if begins <= now or clause.can_wait else None)
         elif (
             expiry is None
             and (clause.is_our_conduct or (start and start > now))
@@ -227,7 +235,8 @@ def _is_expiry(text: str, mention: Mention, clause: _Clause, now: datetime, *, h
         return _lasts_that_long(clause, words, reading.end - now, has_start=has_start)
     is_weekly = reading.kind is Kind.RECURRING and _HABITUAL().search(clause.words)
     if _UNTIL().search(clause.before) or _UP_TO().match(clause.after):
-        return not is_weekly and (clause.is_order or not _LIFETIME().search(clause.words))
+        describes = is_weekly or _DATED().search(clause.before)
+        return not describes and (clause.is_order or not _LIFETIME().search(clause.words))
     if _BEFORE().match(clause.after) or clause.before.endswith("before "):
         # "Finish it before Friday" is a deadline; only a restriction ends on the day.
         describes = _DESCRIBES().match(clause.after) or _QUALIFIES().search(clause.before)
