@@ -80,6 +80,7 @@ def views_of(service: Service) -> dict[str, str]:
         "Summaries": "pages?tab=summary",
         "A page": "thing?id=Caching",
         "Graph": "graph?",
+        "Graph, by name": "graph?query=user",
         "The busiest entity": "graph?" + urlencode({"name": service.call("entities", PROJECT)["entities"][0]["name"]}),
         "Projects": "projects?",
         "Settings": "settings?",

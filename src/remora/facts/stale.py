@@ -46,9 +46,11 @@ def outdated_passages(
     for ref, citer in citers_of(connection, project, {turn for turn in turns.values() if turn}):
         cited[ref].add(citer)
     found = {}
+    worded = [(fact, fact.id, old := _words(fact.text), int(ANYWHERE_SHARE * len(old))) for fact in ended]
     for match in matches:
         words, from_turn = words_of(match.text), cited[turns.get(match.ref) or ""]
-        if fact := next((fact for fact in ended if _repeats(match, words, fact, fact.id in from_turn)), None):
+        near = [fact for fact, id_, old, least in worded if len(old & words) >= least or id_ in from_turn]
+        if fact := next((fact for fact in near if _repeats(match, words, fact, fact.id in from_turn)), None):
             found[match.ref] = (fact.id, share_within(words, _words(fact.text)))
     return found
 

@@ -181,6 +181,15 @@ class Graph:
                     names.append((spelled(name), self.identity.root(id_)))
         return counts, names + [(row.name, self.identity.root(row.entity)) for row in self._aliases]
 
+    def busiest(self, most: int, *where: ColumnElement[bool]) -> Counter[str]:
+        """The names with the most places in the index. No passage is read, so `node` must confirm each."""
+        counts = Counter[str]()
+        query = select(_mention.entity, func.count()).group_by(_mention.entity).order_by(func.count().desc())
+        for project in self.projects:
+            for id_, count in self.connection.execute(query.where(_mention.project_id == project, *where).limit(most)):
+                counts[self.identity.root(id_)] += count
+        return counts
+
     def _read_node(self, root: str) -> Node | None:
         members = self.identity.members(root)
         notes = sorted(self.connection.execute(self._notes, {"members": members}), key=lambda note: note.entity != root)

@@ -59,6 +59,7 @@ def _look_up(
 
 
 class EntitiesRequest(InProject):
+    busiest: bool = Field(False, description="Faster: only the busiest, and forgotten mentions may count.")
     query: Name | None = Field(None, description="A part of the name.")
     limit: int = Field(30, ge=1, le=limits.HITS, description="The most entities.")
 
@@ -85,8 +86,12 @@ def entities(call: Call, request: EntitiesRequest) -> EntitiesReply:
     complete, part = catch_up(call.app, projects), folded(request.query or "")
     with call.app.db.read() as connection:
         (graph,) = graphs(call, connection, request, projects, clock.now())
-        counts, names = graph.roster()
-        matching = {root for name, root in names if part in folded(name)}
+        if request.busiest and not part:
+            counts = graph.busiest(request.limit)
+            matching = {id_ for id_ in counts if graph.node(id_)}
+        else:
+            counts, names = graph.roster()
+            matching = {root for name, root in names if part in folded(name)}
         chosen = [id_ for id_, _ in counts.most_common() if id_ in matching]
         nodes = filter(None, map(graph.node, chosen[: request.limit]))
         listed = [Counted(**dict(EntityView.of(node)), mentions=counts[node.id]) for node in nodes]

@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, tzinfo
 from itertools import chain, islice, zip_longest
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Row, select
 
 from remora import clock
-from remora.facts.fact import Fact, true_at
+from remora.facts.fact import true_at
 from remora.facts.tables import facts
 from remora.graph.graph import Graph, Node
 from remora.graph.tables import review_cards
@@ -18,6 +18,7 @@ from remora.graph.views import entity_reply
 from remora.operation import Model
 from remora.projects.things import Ref
 from remora.screening.blocks import one_line
+from remora.search.tables import passages
 from remora.store.audit import record
 from remora.store.database import put
 from remora.store.ids import derived_id
@@ -26,6 +27,8 @@ RATINGS = ("forgot", "hard", "good", "easy")
 
 # A name that no fact has and that came up less often than this is not worth learning.
 _OFTEN = 3
+# Looking at these first usually spares reading the whole index.
+_FIRST = 20
 _ANSWER_LINES = 5
 _PROMPT_CHARS = 80
 _WORD_END = re.compile(r"[^!-~]")
@@ -89,24 +92,30 @@ def rate(connection: Connection, thing: Ref, rating: int, actor: str) -> int:
 
 
 def _worth_learning(graph: Graph) -> Iterator[str]:
+    first = set()
+    for id_, _ in graph.busiest(_FIRST, graph.in_facts).most_common():
+        if graph.mentions(id_, passages.c.kind == "fact", limit=1):
+            first.add(id_)
+            yield id_
     stated, _ = graph.roster(graph.in_facts)
-    yield from (id_ for id_, _ in stated.most_common())
+    yield from (id_ for id_, _ in stated.most_common() if id_ not in first)
     said, _ = graph.roster()
     yield from (id_ for id_, count in said.most_common() if count >= _OFTEN and id_ not in stated)
 
 
-def _standing_facts(graph: Graph, rated: dict[str, int]) -> dict[str, Fact]:
+def _standing_facts(graph: Graph, rated: dict[str, int]) -> dict[str, Row[Any]]:
     """Those that hold, the most important first. Of duplicates, the one that has a schedule."""
-    query = select(facts).where(facts.c.project_id.in_(graph.projects), true_at(clock.now()), ~facts.c.hidden)
+    columns = facts.c["id", "fingerprint", "subject", "text", "archived"]
+    query = select(*columns).where(facts.c.project_id.in_(graph.projects), true_at(clock.now()), ~facts.c.hidden)
     ordered = query.order_by(facts.c.pinned.desc(), facts.c.importance.desc(), facts.c.recorded_at.desc())
-    distinct: dict[str, Fact] = {}
-    for fact in map(Fact.of, graph.connection.execute(ordered.where(~facts.c.session_only))):
+    distinct: dict[str, Row[Any]] = {}
+    for fact in graph.connection.execute(ordered.where(~facts.c.session_only)).all():
         if fact.fingerprint not in distinct or fact.id in rated:
             distinct[fact.fingerprint] = fact
     return {fact.id: fact for fact in distinct.values()}
 
 
-def _fact_item(fact: Fact, due: datetime | None) -> Item:
+def _fact_item(fact: Row[Any], due: datetime | None) -> Item:
     text = one_line(fact.text)
     half = min(len(text) // 2, _PROMPT_CHARS)
     # To the end of the word, unless that is the end of the fact.
