@@ -48,7 +48,7 @@ def test_a_dry_run_by_default_and_each_merge_can_be_undone_for_good(owner, pair)
         ("The agent is written in Go", "The agent is written in Make"),
         ("Billing calls Search", "Search calls Billing"),
         ("Deploy on Fridays", "Don't deploy on Fridays"),
-        ("Tests run with Jest", "Tests no longer run with Jest"),
+        ("Tests run with Jest", "Tests never run with Jest"),
         ("张三负责支付", "李四负责支付"),
         ("重试三次", "重试五次"),
         ("周五发布", "周五不发布"),
