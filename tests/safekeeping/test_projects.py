@@ -3,6 +3,9 @@ from pathlib import Path
 import pytest
 
 from remora.errors import Conflict, NotFound
+from remora.jobs.worker import Worker
+from remora.pages.page import Page, seed_page
+from remora.projects.finding import project_for
 
 SAID = "Invoices are numbered per calendar year"
 
@@ -59,6 +62,39 @@ def test_a_merge_keeps_each_message_once_and_obeys_both_projects_markers(owner):
         found = owner.finds("invoices refunds coupons shipping", workspace=folder)
         assert sorted(found) == [SAID, "Shipping is free above 99"]
     assert len(owner.read(workspace="/two", id="earlier")["detail"]["messages"]) == 2
+
+
+def test_a_merge_keeps_the_targets_setting_where_each_project_has_one(owner):
+    for folder in ("/one", "/two"):
+        owner.says(SAID, workspace=folder)
+        owner.extraction_mission(workspace=folder, text=f"Decisions in {folder}")
+    owner.merge_projects(project="one", into="two")
+    assert "Decisions in /two" in str(owner.extraction_mission(workspace="/one"))
+
+
+def test_a_merge_keeps_what_was_written_by_hand_on_both_projects_built_in_pages(app, owner):
+    for folder, note in (("/one", "Marigold signs off releases"), ("/two", "Larkspur owns billing")):
+        project = project_for(app, folder)
+        with app.db.write() as connection:
+            seed_page(
+                connection,
+                Page(project_id=project, id="", key="decisions", name="Decisions", question="Why?", created_at=1),
+            )
+        owner.edit_page(workspace=folder, page="Decisions", text=note)
+    owner.merge_projects(project="one", into="two")
+    text = owner.read(workspace="/two", id="Decisions")["detail"]["page"]["text"]
+    assert "Marigold" in text and "Larkspur" in text
+    assert owner.finds("Marigold", workspace="/two") == ["Marigold signs off releases"]
+
+
+def test_a_merge_keeps_two_different_documents_of_one_title(app, owner):
+    for folder, text in (("/one", "Marigold signs off releases"), ("/two", "Larkspur owns billing")):
+        owner.store(workspace=folder, title="Notes", text=text)
+    Worker(app).drain()
+    owner.merge_projects(project="one", into="two")
+    for name in ("Marigold", "Larkspur"):
+        [hit] = owner.search(workspace="/two", query=name)["hits"]
+        assert name in owner.reply("read", workspace="/two", id=hit["id"]).render()
 
 
 def test_only_the_user_wide_scope_crosses_projects(owner):

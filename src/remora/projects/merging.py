@@ -17,7 +17,7 @@ def move_rows(connection: Connection, source: str, target: str) -> None:
     for table in metadata.tables.values():
         if "project_id" in table.c:
             own = table.c.project_id == source
-            if key := _key_within_project(table):
+            if (key := _key_within_project(table)) is not None:
                 twin = table.alias()
                 same = exists().where(twin.c.project_id == target, *(twin.c[name] == table.c[name] for name in key))
                 connection.execute(table.delete().where(own, same))
@@ -27,8 +27,9 @@ def move_rows(connection: Connection, source: str, target: str) -> None:
     connection.execute(projects.delete().where(projects.c.id == source))
 
 
-def _key_within_project(table: Table) -> list[str]:
+def _key_within_project(table: Table) -> list[str] | None:
+    """Empty for a table with one row a project."""
     keys = [table.primary_key.columns, *(index.columns for index in table.indexes if index.unique)]
     return next(
-        ([column.name for column in key if column.name != "project_id"] for key in keys if "project_id" in key), []
+        ([column.name for column in key if column.name != "project_id"] for key in keys if "project_id" in key), None
     )

@@ -6,10 +6,12 @@ from sqlalchemy import Connection, func, select
 from remora import clock
 from remora.app import App
 from remora.archive.tables import sessions
+from remora.documents.merging import set_apart
 from remora.errors import Conflict, Invalid, NotFound
 from remora.facts.tables import facts
 from remora.jobs.queue import enqueue
 from remora.operation import Call, LocalPath, Model, Name, Reply, Request, operation
+from remora.pages.merging import carry_over, fixed_lines
 from remora.projects.finding import USER_WIDE, existing_project, link, named
 from remora.projects.folders import Folder
 from remora.projects.merging import move_rows
@@ -182,7 +184,10 @@ def merge_projects(call: Call, request: MergeRequest) -> ProjectsReply:
 
 def _merge(call: Call, source: str, target: str) -> None:
     with call.app.db.write() as connection:
+        set_apart(connection, source, target)
+        by_hand = fixed_lines(connection, source)
         move_rows(connection, source, target)
+        carry_over(connection, target, by_hand)
         kept = select(passages.c.id).where(passages.c.project_id == target)
         connection.execute(vectors.delete().where(vectors.c.project_id == target, vectors.c.passage_id.not_in(kept)))
         obey_markers(connection, target)
