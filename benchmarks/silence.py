@@ -36,12 +36,14 @@ ENTRY, LABEL = 500, 40
 SMALL_PROJECTS_PER_SET = 80
 FOLDS = 4
 HIDDEN = 6
+# One fit depends much on where it starts, so several are averaged.
+STARTS = 4
 SHRINKAGE = 4e-4
 # Short notes asked for in other words are the hardest case, and the likeliest in use.
 NOTES = 2
 CIRCUMSTANCES = {"size", "length", "brevity", "routine", "known", "passage_length", "chatter", "offset"}
 # How much worse it is to speak out of turn than to keep silent wrongly. A large project holds more near misses.
-CAUTION = {"1": 0.6, "5": 0.7, "one case": 2.3, "5,000": 4}
+CAUTION = {"1": 0.6, "5": 0.85, "one case": 2.3, "5,000": 4}
 
 
 @dataclass
@@ -202,10 +204,14 @@ def fit(everything):
         back = inputs.T @ (errors[:, None] * second * (1 - hidden**2))
         return np.concatenate([back.ravel(), errors @ hidden, [errors.sum()]]) + SHRINKAGE * values
 
-    start = np.random.default_rng(0).normal(0, 0.2, (len(names) + 2) * HIDDEN + 1)
+    starts = np.random.default_rng(0).normal(0, 0.2, (STARTS, (len(names) + 2) * HIDDEN + 1))
     # More in common may never count against a match, whatever chance does in a few thousand prompts.
     floor = [0 if name not in CIRCUMSTANCES else -np.inf for name in [*names, "offset"] for _ in range(HIDDEN)]
-    first, second, bias = unpack(descend(gradient, start, 600, 0.06, np.array([*floor, *[0] * HIDDEN, -np.inf])))
+    floors = np.array([*floor, *[0] * HIDDEN, -np.inf])
+    firsts, seconds, biases = zip(
+        *(unpack(descend(gradient, start, 600, 0.06, floors)) for start in starts), strict=True
+    )
+    first, second, bias = np.hstack(firsts), np.concatenate(seconds) / STARTS, np.mean(biases)
     return {
         "inputs": dict(zip(names, (first[:-1] / spread[:, None]).round(3).tolist(), strict=True)),
         "offsets": (first[-1] - (middle / spread) @ first[:-1]).round(3).tolist(),

@@ -36,7 +36,9 @@ Best = Callable[[int], tuple[Array, Array]]
 
 def gather(indexes: Sequence[Contents], question: Question, within: Within, limit: int, background: Array) -> Pool:
     corpus, views = weigh(indexes, question, background)
-    parts = [_gather(view, corpus, question, within, max(SEEDS, limit)) for view in views]
+    allowed = [view.contents.catalog.allowed(within) for view in views]
+    rows = [view.contents.catalog.by_row(items[:-1]) for view, items in zip(views, allowed, strict=True)]
+    parts = [_gather(*each, corpus, question, max(SEEDS, limit)) for each in zip(views, allowed, rows, strict=True)]
     first = 0
     for project, (items, _) in enumerate(parts):
         # The same text in another project is not a repeat.
@@ -46,7 +48,7 @@ def gather(indexes: Sequence[Contents], question: Question, within: Within, limi
         first += len(items["time"])
     items, passages = map(_joined, zip(*parts, strict=True))
     items["first"] = items["row_count"].cumsum() - items["row_count"]
-    return Pool(corpus, items, passages)
+    return Pool(corpus, items, passages, int(sum(map(np.count_nonzero, rows))))
 
 
 def _joined(tables: Sequence[Table]) -> Table:
@@ -60,10 +62,10 @@ def in_periods(times: Array, periods: Sequence[tuple[int, int]]) -> Array:
     return inside
 
 
-def _gather(view: View, corpus: Corpus, question: Question, within: Within, seeds: int) -> tuple[Table, Table]:
+def _gather(
+    view: View, allowed: Array, allowed_rows: Array, corpus: Corpus, question: Question, seeds: int
+) -> tuple[Table, Table]:
     contents, catalog = view.contents, view.contents.catalog
-    allowed = catalog.allowed(within)
-    allowed_rows = catalog.by_row(allowed[:-1])
     found = _seeds(view, corpus, allowed_rows, seeds)
     if question.periods:
         dated = allowed_rows & catalog.by_row(in_periods(catalog.items["time"], question.periods))

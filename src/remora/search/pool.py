@@ -20,6 +20,8 @@ class Pool:
     """Parallel arrays. `previous`, `next` and `session` are places in them."""
     passages: Table
     """The items' passages, item after item. `counts` has a column for each of the corpus's terms."""
+    searched: int
+    """How many passages the filter let through."""
 
     def __len__(self) -> int:
         return len(self.items["time"])

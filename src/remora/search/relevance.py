@@ -32,10 +32,14 @@ _HABITUAL = 5
 # The network has seen no larger project, and is not trusted to extrapolate.
 _LARGEST_FITTED = 12_000
 _FAINT = 0.16
+_SHORT_QUESTION = 8
+_CLOSE_FOR_US = 0.24
 _COMPANION_SCORE = 0.4
 _COMPANION_WORDS = 0.55
 _COMPANION_CLOSENESS = 0.55
 _AT_HAND = re.compile(r"\bthis\b(?! (?:project|repo))|这[个段](?!项目|仓库)", re.IGNORECASE)
+# Whoever says "we" takes it that the listener was there.
+_SHARED = re.compile(r"\b(?:we|our|remind me|this (?:project|repo))\b|我们|咱|这个?(?:项目|仓库)", re.IGNORECASE)
 _OURS = re.compile(r"\b(?:we|our|my|(?:did|have|am|do) i)\b|咱|(?<![帮给])我", re.IGNORECASE)
 
 
@@ -57,10 +61,14 @@ def plain_verdict(ranking: Ranking, question: Question) -> bool | None:
     if subject < 0.5 and (habitual or _AT_HAND.search(question.text)):
         return False
     # A project that is all about one thing has no rare word for it.
-    if subject >= 2 and ranking.pool.covered(question.weights)[ranking.order[:_LEADERS]].max() > 0.99:
+    is_keyword = subject >= 1 and len(question.text.split()) == 1 and not asking
+    if (subject >= 2 or is_keyword) and ranking.pool.covered(question.weights)[ranking.order[:_LEADERS]].max() > 0.99:
         return True
     # "What did we do yesterday?" has no subject but its period.
     if asking and subject <= 2 and _OURS.search(question.text) and ranking.parts["period"][ranking.order[0]]:
+        return True
+    about_us = asking and subject <= _SHORT_QUESTION and _SHARED.search(question.text)
+    if about_us and ranking.pool.closeness[ranking.order[0]] >= _CLOSE_FOR_US:
         return True
     if not ranking.pool.present.any() and ranking.pool.closeness.max() < _FAINT:
         return False
@@ -79,7 +87,7 @@ def measures(ranking: Ranking, question: Question) -> dict[str, float]:
     each = pool.present @ np.array([weights, weights * rarity, weights * rarity * whole]).T
     covered, matched, matched_whole = pool.per_item(np.maximum, each)[top].T
     found = {
-        "size": np.log(min(corpus.passages, _LARGEST_FITTED)),
+        "size": np.log(min(pool.searched, _LARGEST_FITTED)),
         "length": np.log1p(length),
         "brevity": np.exp(-length),
         "routine": 1 - length / (sum(own.values()) + 1e-6),
