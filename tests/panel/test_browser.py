@@ -94,7 +94,10 @@ def test_a_person_configures_locks_and_exports_and_no_secret_reaches_the_browser
     page.route("**/panel/**", lambda route: (bodies.append((got := route.fetch()).text()), route.fulfill(response=got)))
 
     change_a_setting(page)
-    assert load_settings(home).recall_chars == 1234
+    page.get_by_label("Retention").fill("1")
+    press(page, "Save")
+    press(page.get_by_role("dialog"), "Cancel")
+    assert (load_settings(home).recall_chars, load_settings(home).retention_days) == (1234, 0)
     page.get_by_role("link", name="Language model").click()
     model.answers("test", {"ok": True})
     press(page, "Test the model")

@@ -1,6 +1,6 @@
 // Links and searches swap the page in place. A form or button with `data-op` posts to that operation:
 //   data-fields   fixed fields, as JSON            data-changes  send only the inputs that were changed
-//   data-under    nest the inputs under this name  data-confirm  ask this first
+//   data-under    nest the inputs under this name  data-confirm  ask this first; on an input, if it was changed
 //   data-done     say this afterwards              data-undo     offer this operation, with the same fields
 //   data-then     go there; {id} is the reply's    data-stays    do not load the page again
 //   data-result   have the reply rendered by this template, into the element whose id is data-into
@@ -96,7 +96,8 @@ function fieldsOf(action, form) {
 }
 
 async function run(action, button, form) {
-  if (button.ariaBusy || (action.confirm && !(await agrees(action.confirm, button)))) return
+  const question = action.confirm ?? (form && inputsOf(form).find(it => it.dataset.confirm && isChanged(it))?.dataset.confirm)
+  if (button.ariaBusy || (question && !(await agrees(question, button)))) return
   const fields = fieldsOf(action, form)
   const file = form?.querySelector('[type=file]')?.files[0]
   const route = file ? 'upload' : action.download ? 'download' : 'do'
