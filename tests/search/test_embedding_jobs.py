@@ -145,11 +145,12 @@ def test_a_change_of_model_embeds_every_project_again(app, endpoint):
     assert part.model.name.startswith("large@")
 
 
-def test_work_is_pending_while_loading_and_not_while_off(app, endpoint):
+def test_work_is_pending_while_loading_and_not_while_off(app, owner, endpoint):
     release = threading.Event()
     endpoint.meanwhile = lambda texts: release.wait(30)
     say(app, "one")
-    assert (app.part(Embeddings).model, app.part(Embeddings).state, work(app)) == (None, "loading", 1)
+    work(app)
+    assert (app.part(Embeddings).model, owner.status()["embedding"], owner.status()["pending"]) == (None, "loading", 1)
     save_settings(app.home, embedding_model="off")
     release.set()
     assert (work(app), app.part(Embeddings).state, app.part(Embeddings).backlog()) == (0, "off", 0)

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from typing import Any
+from typing import Any, Literal
 
 from sqlalchemy import Row, select
 
@@ -16,8 +16,11 @@ log = logging.getLogger(__name__)
 _ATTEMPTS = 6
 _LONGEST_WAIT_SECONDS = 60.0
 # A caller who has just written usually reads or writes again at once, and should not share the processor.
-_SETTLE_SECONDS = 0.1
+_SETTLE_SECONDS = 0.05
+_MOST_SETTLES = 20
 _BROKEN_SECONDS = 5.0
+
+_Run = Literal["settled", "asked again"]
 
 _SCHEDULED = select(jobs).where(jobs.c.run_at.is_not(None)).order_by(jobs.c.run_at)
 
@@ -49,14 +52,22 @@ class Worker:
             pass
 
     def _dispatch(self) -> None:
-        while not self._stopping.wait(_SETTLE_SECONDS):
-            changed.clear()
+        while self._await_pause():
             try:
                 seconds = self._open_lanes()
             except Exception:
                 log.exception("The job queue cannot be read")
                 seconds = _BROKEN_SECONDS
             changed.wait(seconds)
+
+    def _await_pause(self) -> bool:
+        """Waits for a pause in the requests for work, but not for ever. False when stopping."""
+        for _ in range(_MOST_SETTLES):
+            changed.clear()
+            if self._stopping.wait(_SETTLE_SECONDS) or not changed.is_set():
+                break
+        changed.clear()
+        return not self._stopping.is_set()
 
     def _open_lanes(self) -> float:
         """Returns the seconds until the next job is due."""
@@ -72,7 +83,8 @@ class Worker:
 
     def _lane(self, kind: str) -> None:
         try:
-            while not self._stopping.is_set() and self._run_next(kind):
+            # Work that was asked for again meanwhile goes back to waiting for a pause.
+            while not self._stopping.is_set() and self._run_next(kind) == "settled":
                 pass
         except Exception:
             log.exception("The job queue cannot be written")
@@ -81,31 +93,27 @@ class Worker:
             del self._lanes[kind]
             wake()
 
-    def _run_next(self, kind: str) -> bool:
+    def _run_next(self, kind: str) -> _Run | None:
         with self._app.db.read() as connection:
             row = connection.execute(
                 _SCHEDULED.where(jobs.c.kind == kind, jobs.c.run_at <= clock.now()).limit(1)
             ).first()
         if row is None or not KINDS[kind].ready(self._app):
-            return False
+            return None
         try:
             again = KINDS[kind].handler(self._app, row.key)
         except NotNow:
-            self._settle(row, _LONGEST_WAIT_SECONDS if KINDS[kind].ready(self._app) else 0)
+            return self._settle(row, _LONGEST_WAIT_SECONDS if KINDS[kind].ready(self._app) else 0)
         except Exception as error:
             log.exception("Job %s failed", kind)
             backoff = 4.0**row.attempts if row.attempts + 1 < _ATTEMPTS else None
-            self._settle(row, backoff, f"{type(error).__name__}: {error}"[:500])
-        else:
-            self._settle(row, again)
-        return True
+            return self._settle(row, backoff, f"{type(error).__name__}: {error}"[:500])
+        return self._settle(row, again)
 
-    def _settle(self, row: Row[Any], again: float | None, error: str | None = None) -> None:
+    def _settle(self, row: Row[Any], again: float | None, error: str | None = None) -> _Run:
         unchanged = (jobs.c.kind == row.kind, jobs.c.key == row.key, jobs.c.requests == row.requests)
+        run_at = None if again is None else clock.now() + int(again * clock.SECOND)
+        update = jobs.update().values(run_at=run_at, attempts=row.attempts + 1 if error else 0, error=error)
         with self._app.db.write() as connection:
-            if again is None and error is None:
-                connection.execute(jobs.delete().where(*unchanged))
-            else:
-                run_at = None if again is None else clock.now() + int(again * clock.SECOND)
-                values = {"run_at": run_at, "attempts": row.attempts + 1 if error else 0, "error": error}
-                connection.execute(jobs.update().where(*unchanged).values(values))
+            change = jobs.delete() if again is None and error is None else update
+            return "settled" if connection.execute(change.where(*unchanged)).rowcount else "asked again"

@@ -85,7 +85,8 @@ class Database:
     def read(self) -> Iterator[Connection]:
         """Every statement inside sees the same committed state."""
         with self.engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN")
+            # Straight to the driver: a search opens several of these, and SQLAlchemy's path shows in its time.
+            _driver(connection).execute("BEGIN")
             yield connection
 
     @contextmanager
@@ -126,7 +127,7 @@ class Database:
                 counter = "UPDATE sqlite_sequence SET seq = max(seq, ?) WHERE name = ?"
                 if not source.exec_driver_sql(counter, (last, name)).rowcount:
                     source.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (name, last))
-            cast(sqlite3.Connection, source.connection.driver_connection).backup(own)
+            _driver(source).backup(own)
 
     def scrub(self, patience_seconds: float) -> bool:
         """Leave no trace of deleted rows in the file or its log, and give the space back.
@@ -153,6 +154,10 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def _driver(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 def _note_change(connection: Connection, statement: Any, *_: Any) -> None:
