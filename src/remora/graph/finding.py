@@ -40,7 +40,7 @@ def find(among: Sequence[Graph], name: str) -> tuple[Graph, Node]:
             return graph, node
     near = []
     for graph in among:
-        counts, names = graph.roster()
+        counts, names = graph.directory()
         names.sort(key=lambda each: -counts[each[1]])
         roots = {folded(spelling): root for spelling, root in names}
         wanted = folded(name)

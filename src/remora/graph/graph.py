@@ -173,9 +173,25 @@ class Graph:
     def roster(self, *where: ColumnElement[bool]) -> tuple[Counter[str], list[tuple[str, str]]]:
         """How often each entity is mentioned, and every name with its entity. Reads the whole index."""
         query = self._mentioning(_mention.entity, func.count(), func.min(_SPELLING)).group_by(_mention.entity)
+        return self._tallied(query.where(*where), _mention.project_id)
+
+    def directory(self) -> tuple[Counter[str], list[tuple[str, str]]]:
+        """As `roster`, from one passage for each name. Its counts take in mentions that the caller cannot see."""
+        every = entity_mentions.alias().c
+        own = self._mentioning(_SPELLING).where(
+            _mention.project_id == every.project_id, _mention.entity == every.entity
+        )
+        query = select(every.entity, func.count(), own.limit(1).scalar_subquery()).group_by(
+            every.project_id, every.entity
+        )
+        return self._tallied(query, every.project_id)
+
+    def _tallied(
+        self, query: Select[*tuple[Any, ...]], project_id: ColumnElement[str]
+    ) -> tuple[Counter[str], list[tuple[str, str]]]:
         counts, names = Counter[str](), []
         for project in self.projects:
-            for id_, count, name in self.connection.execute(query.where(_mention.project_id == project, *where)):
+            for id_, count, name in self.connection.execute(query.where(project_id == project)):
                 if name and entity_id(name) == id_:
                     counts[self.identity.root(id_)] += count
                     names.append((spelled(name), self.identity.root(id_)))

@@ -90,7 +90,7 @@ def entities(call: Call, request: EntitiesRequest) -> EntitiesReply:
             counts = graph.busiest(request.limit)
             matching = {id_ for id_ in counts if graph.node(id_)}
         else:
-            counts, names = graph.roster()
+            counts, names = graph.directory() if request.busiest else graph.roster()
             matching = {root for name, root in names if part in folded(name)}
         chosen = [id_ for id_, _ in counts.most_common() if id_ in matching]
         nodes = filter(None, map(graph.node, chosen[: request.limit]))

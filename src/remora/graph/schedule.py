@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from typing import Any, Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from remora import clock
 from remora.facts.fact import true_at
@@ -51,7 +51,8 @@ def due_items(graph: Graph, limit: int, zone: tzinfo) -> list[Item]:
     """The longest overdue first; then facts and entities in turn that were never rated."""
     query = select(review_cards).where(review_cards.c.project_id.in_(graph.projects)).order_by(review_cards.c.due)
     cards = {row.ref: row.due for row in graph.connection.execute(query)}
-    standing = _standing_facts(graph, cards)
+    has_card = facts.c.id.in_(select(review_cards.c.ref).where(review_cards.c.project_id.in_(graph.projects)))
+    standing = {fact.id: fact for fact in _standing_facts(graph, set(), has_card)}
 
     def overdue() -> Iterator[Item]:
         for ref in (ref for ref, due in cards.items() if due <= clock.now()):
@@ -66,7 +67,8 @@ def due_items(graph: Graph, limit: int, zone: tzinfo) -> list[Item]:
             if id_ not in cards and (node := graph.node(id_)):
                 yield from _entity_item(graph, node, None, zone)
 
-    new_facts = (_fact_item(fact, None) for fact in standing.values() if fact.id not in cards and not fact.archived)
+    scheduled = {fact.fingerprint for fact in standing.values()}
+    new_facts = (_fact_item(fact, None) for fact in _standing_facts(graph, scheduled, ~facts.c.archived))
     new = filter(None, chain.from_iterable(zip_longest(new_facts, new_entities())))
     return list(islice(chain(overdue(), new), limit))
 
@@ -103,16 +105,16 @@ def _worth_learning(graph: Graph) -> Iterator[str]:
     yield from (id_ for id_, count in said.most_common() if count >= _OFTEN and id_ not in stated)
 
 
-def _standing_facts(graph: Graph, rated: dict[str, int]) -> dict[str, Row[Any]]:
-    """Those that hold, the most important first. Of duplicates, the one that has a schedule."""
-    columns = facts.c["id", "fingerprint", "subject", "text", "archived"]
-    query = select(*columns).where(facts.c.project_id.in_(graph.projects), true_at(clock.now()), ~facts.c.hidden)
+def _standing_facts(graph: Graph, seen: set[str], *where: ColumnElement[bool]) -> Iterator[Row[Any]]:
+    """Those that hold, the most important first, and one for each fingerprint that is not `seen`."""
+    query = select(*facts.c["id", "fingerprint", "subject", "text"]).where(facts.c.project_id.in_(graph.projects))
+    query = query.where(true_at(clock.now()), ~facts.c.hidden, ~facts.c.session_only, *where)
     ordered = query.order_by(facts.c.pinned.desc(), facts.c.importance.desc(), facts.c.recorded_at.desc())
-    distinct: dict[str, Row[Any]] = {}
-    for fact in graph.connection.execute(ordered.where(~facts.c.session_only)).all():
-        if fact.fingerprint not in distinct or fact.id in rated:
-            distinct[fact.fingerprint] = fact
-    return {fact.id: fact for fact in distinct.values()}
+    with graph.connection.execute(ordered) as rows:
+        for fact in rows:
+            if fact.fingerprint not in seen:
+                seen.add(fact.fingerprint)
+                yield fact
 
 
 def _fact_item(fact: Row[Any], due: datetime | None) -> Item:
