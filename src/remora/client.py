@@ -16,7 +16,7 @@ class NotRunning(Unavailable):
 
 
 class Client:
-    """Calls operations by name: `Client().call("search", workspace="/work/shop", query="backups")`.
+    """Calls operations by name: `Client().call("search", workspace="/home/me/shop", query="backups")`.
 
     An error reply raises `RemoraError`, with its `code` and `status`. Safe to share between threads.
     """

@@ -7,7 +7,7 @@ import re
 import struct
 import sys
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path, PureWindowsPath
 
 from remora.errors import Invalid
@@ -69,14 +69,19 @@ class Folder:
 
     def checkout(self) -> Path | None:
         """The top of the working tree that this folder is in."""
-        start = Path(self.path)
-        if not start.is_absolute():
-            return None
-        for folder in (start, *start.parents):
-            if os.access(folder / ".git", os.F_OK):
+        start, lineage = _lineage(self.path)
+        for folder, marker in lineage:
+            if os.access(marker, os.F_OK):
                 # A repository of dotfiles would otherwise swallow every project under the user's home.
                 return folder if folder == start or folder not in (Path.home(), folder.parent) else None
         return None
+
+
+@lru_cache(maxsize=256)
+def _lineage(path: str) -> tuple[Path, list[tuple[Path, str]]]:
+    """The folder, and where a `.git` could be from there up. Every request asks, and building paths is slow."""
+    start = Path(path)
+    return start, [(folder, str(folder / ".git")) for folder in (start, *start.parents) if start.is_absolute()]
 
 
 def _read(file: Path) -> str:

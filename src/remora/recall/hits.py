@@ -8,8 +8,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from remora import clock
-from remora.archive.messages import message_rows
-from remora.archive.sessions import branches_of
+from remora.archive.messages import circumstances_of
 from remora.facts.fact import Authority, Basis, Fact, facts_by_id
 from remora.facts.proof import observation_label, proof_counts
 from remora.facts.stale import outdated_passages
@@ -107,8 +106,7 @@ def _repeated_by_pages(connection: Connection, project: str, found: dict[str, Fo
 
 def _resolve_in(connection: Connection, project: str, matches: list[Match], time: int, zone: tzinfo) -> list[Found]:
     said = [match for match in matches if match.kind == "message"]
-    rows = message_rows(connection, project, [match.ref for match in said])
-    branches = branches_of(connection, project, {row.session for row in rows.values()})
+    rows = circumstances_of(connection, project, [match.ref for match in said])
     facts = facts_by_id(connection, project, [match.ref for match in matches if match.kind == "fact"])
     outdated = outdated_passages(connection, project, said, {id_: row.turn for id_, row in rows.items()}, time)
     outdated = outdated_by_rules(connection, project, said, time) | outdated
@@ -129,9 +127,9 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             session=match.source_id,
             role=match.role,
             speaker=match.speaker,
-            signals={name: round(value, 4) for name, value in match.signals.items()},
+            signals=dict(match.signals) or None,
+            title=titles.get(match.ref),
         )
-        hit.title = titles.get(match.ref)
         if note := notes.get(match.ref):
             hit.code_note, hit.possibly_stale = note
             hit.score = round(hit.score - _STALE_LOSS * abs(hit.score) * note.stale, 4)
@@ -141,7 +139,7 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, local)
             found.append(Found(hit, fact))
         elif (row := rows.get(match.ref)) and not row.hidden:
-            hit.key, hit.branch = row.key, branches.get(row.session)
+            hit.key, hit.branch = row.key, row.branch
             hit.outdated_with, share = outdated.get(match.ref, (None, 0.0))
             hit.status = "outdated" if hit.outdated_with else "current"
             found.append(Found(hit, stale_share=share))

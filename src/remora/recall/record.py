@@ -44,7 +44,7 @@ class RecallLog:
         self._lock = threading.Lock()
 
     def note(self, project: str, session: str, began: float, outcome: Outcome, shown: Sequence[Found] = ()) -> None:
-        entries = [{"id": each.hit.id, "score": each.hit.score, "signals": each.hit.signals} for each in shown]
+        entries = [{"id": each.hit.id, "score": each.hit.score, "signals": each.hit.signals or {}} for each in shown]
         row = {"project_id": project, "session": session, "time": clock.now(), "outcome": outcome, "entries": entries}
         with self._lock:
             # Ids sort in order of time, so that the key is the only index to write.

@@ -102,11 +102,13 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
     at = read_millis("at", request.at, now)
     limit = min(request.limit, _AGENT_HITS) if call.by_agent else request.limit
     within = replace(_in_time(request, at), kinds=frozenset(request.kinds) or None, audience=request.session)
-    with app.db.read() as connection:
-        within = replace(within, not_refs=unseen_by(connection, projects, viewer(call, request)))
-        if request.subject or request.tags or request.topic:
+    if observer := viewer(call, request):
+        with app.db.read() as connection:
+            within = replace(within, not_refs=unseen_by(connection, projects, observer))
+    if request.subject or request.tags or request.topic:
+        with app.db.read() as connection:
             within = replace(within, refs=_labelled(call, connection, projects, request))
-    query = Query(searchable(request.query, app.settings), now, limit + _SPARE, within=within)
+    query = Query(searchable(request.query, app.settings), now, limit + _SPARE, within=within, explain=request.explain)
     matches = app.part(Searcher).search(projects, query)
     if associative := request.mode == "associative":
         catch_up(app, projects)
@@ -118,9 +120,9 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
             found = widen(connection, projects, query, found, limit, time, walked)
         mark_standing(connection, projects, [each.hit for each in found], zone)
     note_used(app, [each.fact for each in found if each.fact])
-    for each in found:
-        each.hit.signals = each.hit.signals if request.explain else None
-        each.hit.text = snippet(each.hit.text, query.text, _HIT_CHARS) if call.by_agent else each.hit.text
+    if call.by_agent:
+        for each in found:
+            each.hit.text = snippet(each.hit.text, query.text, _HIT_CHARS)
     _note_tool_result(call, projects[0], request.session, [each.hit.id for each in found])
     return SearchReply(hits=[each.hit for each in found])
 

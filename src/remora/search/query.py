@@ -30,6 +30,8 @@ class Query:
     previous: str = ""
     """The message before this one, which a short follow-up leans on."""
     within: Within = Within()
+    explain: bool = True
+    """Whether matches carry their signals."""
 
 
 @dataclass(frozen=True, slots=True)

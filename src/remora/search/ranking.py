@@ -39,7 +39,7 @@ class Ranking:
     """The places in the pool of those that match, best first."""
 
     def explain(self, places: Array) -> list[dict[str, float]]:
-        table = np.array([values[places] for values in self.parts.values()]).T.tolist()
+        table = np.array([values[places] for values in self.parts.values()]).T.astype(float).round(4).tolist()
         return [{name: value for name, value in zip(self.parts, row, strict=True) if value} for row in table]
 
     def best_passage_ids(self, places: Array) -> list[int]:

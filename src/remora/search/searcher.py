@@ -53,7 +53,7 @@ class Searcher:
         if not pool:
             return []
         ranking = rank(pool, question)
-        return self._matches(ranking, ranking.order[: query.limit])
+        return self._matches(ranking, ranking.order[: query.limit], query.explain)
 
     def relevant(self, projects: Sequence[str], query: Query) -> list[Match]:
         """The matches that are worth injecting unasked; for most prompts, none."""
@@ -172,14 +172,15 @@ class Searcher:
                 finally:
                     index.lock.release()
 
-    def _matches(self, ranking: Ranking, places: Array) -> list[Match]:
+    def _matches(self, ranking: Ranking, places: Array, explain: bool = True) -> list[Match]:
         ids = ranking.best_passage_ids(places)
         rows = self._read(ids)
+        explained = ranking.explain(places) if explain else [{} for _ in ids]
         return [
             Match(
                 **dict(zip(_SHOWN, rows[passage][1:], strict=True)), score=float(ranking.scores[place]), signals=signals
             )
-            for place, passage, signals in zip(places.tolist(), ids, ranking.explain(places), strict=True)
+            for place, passage, signals in zip(places.tolist(), ids, explained, strict=True)
             if passage in rows
         ]
 

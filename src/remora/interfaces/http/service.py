@@ -38,6 +38,8 @@ _WATCH_SECONDS = 5.0
 
 def serve(home: Home, *, on_demand: bool) -> None:
     os.umask(0o077)
+    # A request lets go of the interpreter dozens of times, and waits this long for it each time that a job has it.
+    sys.setswitchinterval(0.0003)
     for name in os.environ.keys() - without_secrets(os.environ).keys():
         del os.environ[name]
     home.create()
