@@ -121,7 +121,7 @@ def _expect(outputs: list, mark: str | bytes, where: str) -> None:
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=10_000)
+    parser.add_argument("--messages", type=int, default=3000)
     parser.add_argument("--runs", type=int, default=40)
     parser.add_argument("--model", help="In place of the default embedding model, or `off`.")
     parser.add_argument("--page", type=Path, default=report.PAGE, help="The page that gets the table.")

@@ -34,6 +34,9 @@ def main() -> int:
     with Service(embedding_model="off") as service:
         service.start()
         fill(service, options.messages, options.facts)
+        # The graph is read in the background only once requests pause.
+        while not service.call("entities", PROJECT, busiest=True)["complete"]:
+            pass
         service.settle()
         views = views_of(service)
         rows = [[name, *measure(service, path, options.calls)] for name, path in (views | LATER).items()]

@@ -1,5 +1,6 @@
 """One open home: its settings, its database and the long-lived parts built on them."""
 
+import math
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -19,6 +20,8 @@ class App:
         self.by_hand = by_hand
         self.activity: dict[str, str] = {}
         """Progress of long work, by its name, for status."""
+        self.wanted_at = -math.inf
+        """When, on the monotonic clock, a client last asked for more than the status."""
         self._loaded: tuple[object, Settings] | None = None
         self._parts: dict[Callable[[App], Any], Any] = {}
         self._parts_lock = threading.RLock()

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 
 from remora.app import App
 from remora.graph.indexing import index_slice
@@ -46,6 +47,9 @@ class Follower:
 @job("entities", at_start=True)
 def index_entities(app: App, _: str) -> float | None:
     follower = app.part(Follower)
+    # This is all Python, and would slow the requests beside it severalfold.
+    if time.monotonic() - app.wanted_at < PAUSE_SECONDS:
+        return PAUSE_SECONDS
     with app.db.read() as connection:
         projects = all_projects(connection)
     behind = [project for project in projects if index_slice(app, project)]
