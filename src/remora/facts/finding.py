@@ -6,13 +6,12 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from remora import clock
-from remora.errors import Invalid
 from remora.facts.fact import Authority, Fact, duplicates_of
 from remora.facts.tables import facts
 from remora.facts.versions import history_of
 from remora.facts.views import show_fact
 from remora.projects.finding import USER_WIDE
-from remora.projects.things import Kind, Ref, locate, register
+from remora.projects.things import Kind, Ref, locate_as, register
 
 
 def _duplicates(connection: Connection, row: Row[Any]) -> list[Ref]:
@@ -39,7 +38,4 @@ register(FACT)
 
 
 def find_fact(connection: Connection, projects: Sequence[str], id_: str) -> Fact:
-    kind, row = locate(connection, projects, id_)
-    if kind is not FACT:
-        raise Invalid(f"{row.id} is a {kind.name}, not a fact. Store the new fact by itself.")
-    return Fact.of(row)
+    return Fact.of(locate_as(FACT, connection, projects, id_, "Store the new fact by itself."))

@@ -7,14 +7,13 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row
 
 from remora import clock
-from remora.errors import Invalid
 from remora.operation import Call, Model, Reply
 from remora.playbook.lifecycle import tallies, wordings_of
 from remora.playbook.rule import DISTILLED, Rule, Status
 from remora.playbook.tables import rules
 from remora.projects.anchor_notes import anchor_notes
 from remora.projects.finding import USER_WIDE, visible_projects
-from remora.projects.things import Kind, ReadRequest, evidence_of, locate, register
+from remora.projects.things import Kind, ReadRequest, evidence_of, locate_as, register
 from remora.search.dates import zone_of
 from remora.search.moments import day
 from remora.topics.topic import Topics
@@ -116,7 +115,4 @@ register(RULE)
 
 
 def find_rule(connection: Connection, projects: Sequence[str], id_: str) -> Rule:
-    kind, row = locate(connection, projects, id_)
-    if kind is not RULE:
-        raise Invalid(f"{row.id} is a {kind.name}, not a rule.")
-    return Rule(**row._asdict())
+    return Rule(**locate_as(RULE, connection, projects, id_)._asdict())

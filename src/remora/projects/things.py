@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, Row, Table, select
 
-from remora.errors import Conflict, NotFound
+from remora.errors import Conflict, Invalid, NotFound
 from remora.operation import Call, InProject, Name, Reply
 from remora.projects.finding import USER_WIDE
 from remora.projects.tables import evidence
@@ -70,6 +70,14 @@ def locate(connection: Connection, projects: Sequence[str], id_: str, *, hidden:
         if found:
             return found[0]
     raise NotFound(f"Nothing here has the id {id_!r}.")
+
+
+def locate_as(wanted: Kind, connection: Connection, projects: Sequence[str], id_: str, advice: str = "") -> Row[Any]:
+    """As `locate`, but a thing of another kind is an error."""
+    kind, row = locate(connection, projects, id_)
+    if kind is not wanted:
+        raise Invalid(f"{row.id} is a {kind.name}, not a {wanted.name}. {advice}".rstrip())
+    return row
 
 
 def cite(connection: Connection, citer: str, refs: Iterable[Ref]) -> None:

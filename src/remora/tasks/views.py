@@ -8,10 +8,9 @@ from pydantic import Field
 from sqlalchemy import Connection, Row
 
 from remora import clock
-from remora.errors import Invalid
 from remora.operation import Call, Model, Reply
 from remora.projects.finding import USER_WIDE, visible_projects
-from remora.projects.things import Kind, ReadRequest, locate, register
+from remora.projects.things import Kind, ReadRequest, locate, locate_as, register
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
 from remora.tasks.reviews import reviews_of
@@ -124,7 +123,4 @@ register(TASK)
 
 
 def find_task(connection: Connection, projects: Sequence[str], id_: str) -> Task:
-    kind, row = locate(connection, projects, id_)
-    if kind is not TASK:
-        raise Invalid(f"{row.id} is a {kind.name}, not a task.")
-    return Task(**row._asdict())
+    return Task(**locate_as(TASK, connection, projects, id_)._asdict())
