@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -92,3 +93,12 @@ def test_turns_around_a_period_with_capture_off_come_in_and_those_within_do_not(
     archive.say("zebra after")
     owner.import_dsh(path=str(dsh_home))
     assert sorted(owner.finds("zebra")) == ["zebra after", "zebra before"]
+
+
+def test_a_message_from_just_after_setup_comes_in_though_the_files_time_lags(app, owner, dsh_home, workspace):
+    archive, setup = Archive(dsh_home, workspace), clock.now()
+    archive.say("Invoices are numbered by year.", time=setup + 1)
+    os.utime(archive.file, (setup / 1000 - 2,) * 2)
+    watch(app, "dsh", dsh_home, setup)
+    Worker(app).drain()
+    assert owner.finds("invoices") == ["Invoices are numbered by year."]

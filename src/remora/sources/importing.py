@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from sqlalchemy import Row, select
 
+from remora import clock
 from remora.app import App
 from remora.archive.capture import capture
 from remora.errors import Invalid
@@ -18,6 +19,8 @@ from remora.sources.tables import archives
 from remora.store.database import upsert
 
 _PROGRESS_BATCH = 200
+# A file's time can be earlier than the write: by milliseconds on Linux, by seconds on FAT and network drives.
+_FILE_TIME_LAG = 60 * clock.SECOND
 
 
 class Reader(Protocol):
@@ -57,7 +60,7 @@ def import_archives(
             ):
                 if before.problem:
                     tally.skipped[str(file)] = before.problem
-            elif stat.st_mtime_ns // 1_000_000 >= since:
+            elif stat.st_mtime_ns // 1_000_000 + _FILE_TIME_LAG >= since:
                 if prepare:
                     prepare(app)
                     prepare = None
