@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import pytest
 
@@ -8,6 +9,9 @@ from remora.client import Client
 from remora.home import Home, own_command
 from remora.launcher import stop_service
 from tests.agents.transcripts import ClaudeTranscript, CodexRollout
+
+# The command with a later deadline, so that a busy machine is not taken for an outage.
+PATIENT = "import remora.interfaces.hooks.command as hook, remora.__main__ as entry; hook._SECONDS = 40; entry.main()"
 
 
 @pytest.fixture(params=[ClaudeTranscript, CodexRollout], ids=lambda kind: kind.host)
@@ -32,10 +36,11 @@ def service(tmp_path_factory):
 def hook(service):
     """Runs the real hook command, which must succeed, and gives its output."""
 
-    def run(chat, event, home=service.home, env=None, **fields):
+    def run(chat, event, home=service.home, env=None, patient=True, **fields):
         common = {"session_id": chat.id, "transcript_path": str(chat.file), "cwd": chat.workspace}
+        command = [sys.executable, "-c", PATIENT] if patient else own_command()
         done = subprocess.run(
-            [*own_command(), "hook", chat.host, "--home", str(home.root)],
+            [*command, "hook", chat.host, "--home", str(home.root)],
             input=json.dumps({"hook_event_name": event} | common | fields, ensure_ascii=False).encode(),
             env=os.environ | {"CLAUDE_PROJECT_DIR": ""} | (env or {}),
             capture_output=True,

@@ -134,8 +134,8 @@ def test_a_hung_service_is_reported_once_and_so_is_its_return(own_service, hook,
     process = psutil.Process(own_service.address()["pid"])
     process.suspend()
     try:
-        assert ask(chat, home=home).keys() == {"systemMessage"}
-        assert [ask(chat, home=home), hook(chat, "PreCompact", home=home)] == [{}, {}]
+        assert ask(chat, home=home, patient=False).keys() == {"systemMessage"}
+        assert [ask(chat, home=home, patient=False), hook(chat, "PreCompact", home=home, patient=False)] == [{}, {}]
     finally:
         process.resume()
     assert ask(chat, home=home) == {"systemMessage": "Remora: memory is back."}

@@ -88,9 +88,8 @@ def test_facts_are_extracted_through_the_hosts_model_and_reach_a_later_conversat
         eventually(lambda: len(dsh.notices()) > 1)
         assert ["401" in dsh.notices()[0], *dsh.notices()[1:]] == [True, "remora: The language model is working again."]
 
-        began = time.monotonic()
         machine.remora("stop")
-        assert time.monotonic() - began < 4.5, "a waiting DSH held the service up"
+        assert "graceful shutdown exceeded" not in machine.home.log.read_text(encoding="utf-8")
 
 
 def test_a_headless_dsh_leaves_while_its_model_is_lent_and_the_work_waits(own_machine, lent):

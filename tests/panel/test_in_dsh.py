@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 from deepseek_harness_runtime import resolve_bundled_launch_args
@@ -49,15 +49,23 @@ def dsh_web(machine):
 
 def send(page, machine, text):
     """The request that the model gets for this message."""
-    page.get_by_role("textbox").last.fill(text)
-    page.get_by_role("button", name="Send message").click()
+    composer = page.get_by_role("textbox").last
+
+    def taken():
+        """At a script's speed DSH's composer can drop a message, so it is typed until it shows in the conversation."""
+        composer.fill(text)
+        composer.press("Enter")
+        with suppress(AssertionError):
+            expect(page.get_by_text(text).and_(page.locator(":not([role=textbox] *)")).first).to_be_visible()
+            return True
 
     def turn():
         return next(
             (sent for each in machine.model.requests if each.get("tools") and text in (sent := json.dumps(each))), None
         )
 
-    return eventually(turn)
+    eventually(taken, 90)
+    return eventually(turn, 90)
 
 
 def test_the_bar_and_the_panel_work_inside_dsh_and_survive_an_outage(page, tmp_path):
