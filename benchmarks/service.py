@@ -1,14 +1,17 @@
 """Runs `remora serve` on a throwaway home, and talks to it as any client would."""
 
+import compileall
 import json
 import os
 import sys
 import tempfile
 import time
 from collections.abc import Iterable
+from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
 
+import remora
 from benchmarks.client import Client
 from benchmarks.processes import Background
 
@@ -21,6 +24,7 @@ class Service:
     name = "Remora"
 
     def __init__(self, **settings: str) -> None:
+        _compile_as_installed()
         self.settings = settings
         self._scratch = tempfile.TemporaryDirectory(prefix="remora-benchmark-")
         self.folder = Path(self._scratch.name)
@@ -85,6 +89,12 @@ class Service:
         """The ids of the turns found, best first."""
         hits = self.call("search", project, query=query, limit=limit, **({"now": now} if now else {}))["hits"]
         return list(dict.fromkeys(hit.get("key") or hit["id"] for hit in hits))
+
+
+@cache
+def _compile_as_installed() -> None:
+    """pip compiles what it installs, the peers included. With PYTHONDONTWRITEBYTECODE, a checkout never would be."""
+    compileall.compile_dir(Path(remora.__file__).parent, quiet=1)
 
 
 def _message(turn: dict) -> dict:

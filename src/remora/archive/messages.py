@@ -12,6 +12,7 @@ from remora.projects.tables import forgettings
 from remora.search.passages import Findable, publish, texts_of
 from remora.store.database import insert_missing
 from remora.store.ids import derived_id
+from remora.store.prepared import Prepared
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +35,11 @@ _INSERT = messages.insert()
 _AMONG = select(messages).where(
     messages.c.project_id == bindparam("project"), messages.c.id.in_(bindparam("ids", expanding=True))
 )
-_CIRCUMSTANCES = _AMONG.with_only_columns(
-    *messages.c["id", "key", "zone", "turn", "hidden"], sessions.c.branch
-).outerjoin(sessions, (sessions.c.project_id == messages.c.project_id) & (sessions.c.id == messages.c.session))
+_CIRCUMSTANCES = Prepared(
+    _AMONG.with_only_columns(*messages.c["id", "key", "zone", "turn", "hidden"], sessions.c.branch).outerjoin(
+        sessions, (sessions.c.project_id == messages.c.project_id) & (sessions.c.id == messages.c.session)
+    )
+)
 
 
 def message_id(session: str, key: str) -> str:
@@ -49,7 +52,7 @@ def message_rows(connection: Connection, project: str, ids: Sequence[str]) -> di
 
 def circumstances_of(connection: Connection, project: str, ids: Sequence[str]) -> dict[str, Row[Any]]:
     """What a hit needs to know beyond the passage: its key, zone, turn and branch, and whether it is hidden."""
-    return {row[0]: row for row in connection.execute(_CIRCUMSTANCES, {"project": project, "ids": ids})} if ids else {}
+    return {row[0]: row for row in _CIRCUMSTANCES.rows(connection, project=project, ids=list(ids))} if ids else {}
 
 
 def add_messages(connection: Connection, project: str, new: Sequence[Message], hidden_by: str | None = None) -> None:

@@ -14,13 +14,14 @@ from remora.projects.finding import USER_WIDE
 from remora.projects.things import citers_of
 from remora.search.overlap import share_within, words_of
 from remora.search.query import Match
+from remora.store.prepared import Prepared
 
 # How much of a fact's words a passage must hold to be saying the same, by how close it is known to be.
 ANYWHERE_SHARE, SAME_TURN_SHARE = 0.8, 0.3
 _NEWEST = 2000
 
 _successor = facts.alias()
-_ENDED = (
+_ENDED = Prepared(
     select(facts.c.id, facts.c.text, facts.c.valid_to, facts.c.superseded_at, _successor.c.text.label("successor"))
     .outerjoin(_successor, (_successor.c.project_id == facts.c.project_id) & (_successor.c.id == facts.c.superseded_by))
     .where(facts.c.project_id.in_([bindparam("project"), USER_WIDE]), facts.c.valid_to <= bindparam("time"))
@@ -39,7 +40,7 @@ def outdated_passages(
 
     `turns` gives the user message that each message belongs to.
     """
-    ended = connection.execute(_ENDED, {"project": project, "time": time}).all() if matches else []
+    ended = _ENDED.rows(connection, project=project, time=time) if matches else []
     if not ended:
         return {}
     cited = defaultdict(set)

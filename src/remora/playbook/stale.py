@@ -10,10 +10,11 @@ from remora.playbook.tables import rules
 from remora.projects.finding import USER_WIDE
 from remora.search.overlap import share_within, words_of
 from remora.search.query import Match
+from remora.store.prepared import Prepared
 
 _NEWEST = 200
 
-_ENDED = (
+_ENDED = Prepared(
     select(*rules.c["id", "text", "valid_to"])
     .where(rules.c.project_id.in_([bindparam("project"), USER_WIDE]), rules.c.valid_to <= bindparam("time"))
     .where(rules.c.state.not_in(["proposed", "rejected"]), ~rules.c.hidden)
@@ -26,7 +27,7 @@ def outdated_by_rules(
     connection: Connection, project: str, matches: Sequence[Match], time: int
 ) -> dict[str, tuple[str, float]]:
     """For each such match, the rule's id and how much of the passage it makes up."""
-    rows = connection.execute(_ENDED, {"project": project, "time": time}).all() if matches else []
+    rows = _ENDED.rows(connection, project=project, time=time) if matches else []
     if not rows:
         return {}
     ended = [(row, words_of(row.text)) for row in rows]
