@@ -129,6 +129,12 @@ class Settings(BaseSettings):
         None, "service", "Database", "A `sqlite:///` URL, to keep the database outside the home.", restart=True
     )
     port: int = _setting(0, "service", "Port", "A fixed port keeps the service running.", ge=0, le=65_535, restart=True)
+    index_memory_mib: int = _setting(
+        256, "service", "Index memory, in MiB", "Past this, the projects used longest ago leave memory.", ge=1
+    )
+    json_logs: bool = _setting(
+        False, "service", "JSON logs", "Log JSON lines to standard error, in place of the log file.", restart=True
+    )
     idle_minutes: float = _setting(
         30, "service", "Idle time, in minutes", "A service started on demand leaves after this long unused.", gt=0
     )

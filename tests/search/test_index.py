@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from remora.projects.tables import revisions
-from remora.search import index, index_files, searcher
+from remora.search import index, index_files, open_indexes
 from remora.search.tables import passages
 from remora.search.text_index import COMMIT_AFTER_ROWS
 
@@ -61,12 +61,13 @@ def test_an_index_follows_a_database_that_was_put_back(memory, saved, later_writ
 def test_rows_committed_after_the_last_save_are_not_doubled_by_a_crash(memory, saved):
     memory.add(*(f"narwhal {n}" for n in range(COMMIT_AFTER_ROWS)), session="late")
     memory.searcher.catch_up("p")
-    crashed = memory.searcher._index("p")
-    crashed._forget()
+    with memory.searcher.indexes.held(["p"]) as (crashed,):
+        crashed._forget()
     memory.change(["r0"], weight=1.1)
     memory.searcher.catch_up("p")
-    crashed.contents.text.wait()
-    assert crashed.contents.text.committed.rows == crashed.size
+    with memory.searcher.indexes.held(["p"]) as (reopened,):
+        reopened.contents.text.wait()
+        assert reopened.contents.text.committed.rows == reopened.size
     assert memory.finds("narwhal 7")[0] == "narwhal 7"
 
 
@@ -78,12 +79,19 @@ def test_dropping_leaves_no_file_and_loses_nothing(memory, saved):
 
 
 def test_projects_not_used_lately_leave_memory(memory, monkeypatch):
-    monkeypatch.setattr(searcher, "_OPEN_PROJECTS", 3)
-    for project in "abcdef":
+    monkeypatch.setattr(open_indexes, "_INDEX_BYTES", 60 << 20)
+    for project in "abcdcef":
         memory.add(f"walrus {project}", project=project)
         memory.searcher.catch_up(project)
-    assert [name for name, held in memory.searcher._indexes.items() if held.size] == ["d", "e", "f"]
+    assert memory.searcher.indexes.projects() == ["d", "c", "e", "f"]
     assert memory.finds("walrus", projects=["a"]) == ["walrus a"]
+
+
+def test_two_large_projects_do_not_evict_each_other(memory, monkeypatch):
+    monkeypatch.setattr(open_indexes, "_INDEX_BYTES", 1 << 30)
+    for project in "abcde":
+        memory.searcher.catch_up(project)
+    assert memory.searcher.indexes.projects() == ["c", "d", "e"]
 
 
 def test_each_thread_finds_its_own_write_at_once(memory):

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, bindparam, select
 from remora.projects.tables import revisions
 from remora.store.database import upsert
 
-_CURRENT = select(revisions.c.revision).where(revisions.c.project == bindparam("project"))
+_CURRENT = select(revisions.c.revision, revisions.c.floor).where(revisions.c.project == bindparam("project"))
 _RAISE = (
     upsert(revisions)
     .on_conflict_do_update([revisions.c.project], set_={"revision": revisions.c.revision + 1})
@@ -15,6 +15,16 @@ _RAISE = (
 
 def current_revision(connection: Connection, project: str) -> int:
     return connection.scalar(_CURRENT, {"project": project}) or 0
+
+
+def revision_and_floor(connection: Connection, project: str) -> tuple[int, int]:
+    revision, floor = connection.execute(_CURRENT, {"project": project}).first() or (0, 0)
+    return revision, floor
+
+
+def outdate_indexes(connection: Connection, project: str) -> None:
+    """For a change that an index cannot follow, or whose traces must not stay in one."""
+    connection.execute(revisions.update().filter_by(project=project).values(floor=raise_revision(connection, project)))
 
 
 def raise_revision(connection: Connection, project: str) -> int:

@@ -15,6 +15,8 @@ revisions = Table(
     metadata,
     Column("project", String, primary_key=True),
     Column("revision", BigInteger, nullable=False),
+    # An index that began before this revision must be built again, on whichever node it is.
+    Column("floor", BigInteger, nullable=False, default=0),
     info={"local": True},
 )
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
-from remora.projects.revisions import current_revision
+from remora.projects.revisions import revision_and_floor
 from remora.search import index_files
 from remora.search.analysis import codes, index_terms
 from remora.search.arrays import NOBODY, Array
@@ -51,12 +51,12 @@ class ProjectIndex:
 
     def catch_up(self, connection: Connection, model: Model | None) -> None:
         """Takes in what has been written since the last time. Vectors are followed only once there is a model."""
-        revision = current_revision(connection, self.project)
+        revision, floor = revision_and_floor(connection, self.project)
         if not self._loaded:
             self.contents, self._loaded = index_files.load(self._folder), True
             if not self._is_of(connection):
                 self._start_over()
-        if self.contents.revision > revision:
+        if self.contents.revision > revision or 0 < self.contents.revision < floor:
             self._start_over()
         try:
             self._follow(connection, revision, model)

@@ -1,8 +1,7 @@
 """Search over one or several projects. Safe to call from any thread."""
 
-import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import numpy as np
 from sqlalchemy import bindparam, func, select
@@ -10,15 +9,14 @@ from sqlalchemy import bindparam, func, select
 from remora.app import App
 from remora.errors import Unavailable
 from remora.search import index_files
-from remora.search.analysis import fingerprint
 from remora.search.arrays import Array
 from remora.search.background import background_of
 from remora.search.candidates import gather
 from remora.search.catalog import Record
 from remora.search.embedding import Embeddings, Model
-from remora.search.index import ProjectIndex
 from remora.search.index_files import Contents
 from remora.search.keywords import Occurrences
+from remora.search.open_indexes import OpenIndexes
 from remora.search.pool import Pool
 from remora.search.query import Match, Query
 from remora.search.question import Question, read_question
@@ -27,10 +25,6 @@ from remora.search.relevance import worth_showing
 from remora.search.tables import passages
 from remora.search.wording import closing_question, leans_on_previous
 from remora.store.database import batches
-
-# Past either limit, the projects used longest ago leave memory.
-_OPEN_PROJECTS = 16
-_OPEN_PASSAGES = 300_000
 
 _SHOWN = ("project_id", "kind", "ref", "source_id", "role", "speaker", "time", "text")
 _READ = select(passages.c.id, *passages.c[_SHOWN]).where(
@@ -41,9 +35,7 @@ _READ = select(passages.c.id, *passages.c[_SHOWN]).where(
 class Searcher:
     def __init__(self, app: App) -> None:
         self._app = app
-        self._lock = threading.Lock()
-        self._indexes: dict[str, ProjectIndex] = {}
-        """Least recently used first."""
+        self.indexes = OpenIndexes(app)
         self._background: tuple[Model, Array] | None = None
 
     def search(self, projects: Sequence[str], query: Query) -> list[Match]:
@@ -101,8 +93,7 @@ class Searcher:
 
     def drop(self, project: str) -> None:
         """Deletes a project's index. The next use builds it again from the database."""
-        index = self._index(project)
-        with index.lock:
+        with self.indexes.held([project]) as (index,):
             index.drop()
 
     def describe(self) -> dict[str, int]:
@@ -118,9 +109,7 @@ class Searcher:
             self.catch_up(project)
 
     def close(self) -> None:
-        for index in list(self._indexes.values()):
-            with index.lock:
-                index.release()
+        self.indexes.close()
 
     def model(self) -> Model | None:
         return self._app.part(Embeddings).model
@@ -138,39 +127,15 @@ class Searcher:
 
     @contextmanager
     def _current(self, projects: Sequence[str], model: Model | None, fresh: bool = True) -> Iterator[list[Contents]]:
-        """Holds these projects' indexes, caught up. Taking them in sorted order rules out a deadlock."""
-        indexes = [self._index(project) for project in sorted(set(projects))]
-        with ExitStack() as held:
-            for index in indexes:
-                held.enter_context(index.lock)
+        """Holds these projects' indexes, caught up."""
+        with self.indexes.held(projects) as indexes:
             if fresh or not all(index.follows(model) for index in indexes):
                 with self._app.db.read() as connection:
                     for index in indexes:
                         index.catch_up(connection, model)
             yield [index.contents for index in indexes]
         if fresh:
-            self._make_room(indexes)
-
-    def _index(self, project: str) -> ProjectIndex:
-        with self._lock:
-            index = self._indexes.pop(project, None)
-            if index is None:
-                index = ProjectIndex(project, self._app.home.index / f"{fingerprint(project):016x}")
-            self._indexes[project] = index
-            return index
-
-    def _make_room(self, in_use: Sequence[ProjectIndex]) -> None:
-        with self._lock:
-            others = [index for index in reversed(self._indexes.values()) if index.size and index not in in_use]
-        # The latest other project stays whatever its size, so that two conversations do not keep evicting each other.
-        size = 0
-        for place, index in enumerate(others[1:], 2):
-            size += index.size
-            if (place >= _OPEN_PROJECTS or size > _OPEN_PASSAGES) and index.lock.acquire(blocking=False):
-                try:
-                    index.release()
-                finally:
-                    index.lock.release()
+            self.indexes.make_room()
 
     def _matches(self, ranking: Ranking, places: Array, explain: bool = True) -> list[Match]:
         ids = ranking.best_passage_ids(places)
