@@ -83,7 +83,9 @@ class Tool:
     name: str
     description: str
     fields: tuple[str, ...]
-    """The request's fields that the model sees. An agent may send no others."""
+    """The request's fields that the model sees."""
+    unlisted: tuple[str, ...] = ()
+    """Those that are harmless, but not worth their place in every prompt. An agent may send no others."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +120,7 @@ class Operation:
         if not self.for_agents:
             raise Forbidden(f"Only a person can call {self.name}.")
         offered = self.tool.fields if self.tool else tuple(self.request.model_fields.keys() - {"project"})
-        if withheld := body.keys() - {*offered, *FromHost.model_fields}:
+        if withheld := body.keys() - {*offered, *(self.tool.unlisted if self.tool else ()), *FromHost.model_fields}:
             raise Forbidden(f"An agent cannot set {', '.join(sorted(withheld))}. It can set: {', '.join(offered)}.")
 
 

@@ -14,6 +14,7 @@ READING = {
     *("glance", "activity", "list_hosts", "list_jobs", "log_tail", "list_recalls", "show_config"),
     *("ask", "first_answer", "list_tidyings"),
     *("why", "documents", "job"),
+    *("look_up", "list_messages", "list_sessions", "list_speakers"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),

@@ -4,6 +4,7 @@ from pydantic import Field
 
 from remora import limits
 from remora.archive.showings import note_shown
+from remora.archive.tables import messages
 from remora.asking.answers import NO_PROVIDER, Answer, answer_within, evidence_only
 from remora.asking.inquiry import Depth, Inquiry
 from remora.asking.shelf import Shelf
@@ -18,6 +19,7 @@ from remora.projects.access import is_on, readable_projects
 from remora.projects.finding import USER_WIDE
 from remora.recall.prompts import searchable
 from remora.search.moments import now_for, read_moment
+from remora.search.tags import TagMatch
 
 
 class AskRequest(InProject):
@@ -25,7 +27,9 @@ class AskRequest(InProject):
     depth: Annotated[Depth, SELF_EVIDENT] = Field("normal", description="At most 1, 3 or 6 model calls.")
     peer: Name | None = Field(None, description="Whose view: user, shared or an assistant.")
     topics: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only within these topics.")
-    tags: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only facts with all these tags.")
+    tags: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only what has these tags.")
+    tag_match: TagMatch = Field("all", description="How the tags must match.")
+    said_in: Name | None = Field(None, description="Of messages, only this conversation's.")
     critical: bool = Field(False, description="Also seek objections.")
     draft: str = Field("", max_length=limits.FACT_CHARS, description="An answer to check.")
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
@@ -39,6 +43,7 @@ class AskRequest(InProject):
         "remora_ask",
         "Answer from memory, citing ids. Slow.",
         ("query", "depth", "peer", "topics", "tags", "critical", "draft"),
+        unlisted=("tag_match", "said_in", "seconds"),
     ),
 )
 def ask(call: Call, request: AskRequest) -> Answer:
@@ -49,8 +54,11 @@ def ask(call: Call, request: AskRequest) -> Answer:
     now = now_for(request)
     now = read_moment("now", request.now, now) if request.now else now
     shelf = Shelf(app, projects, now, _peer(call, request), request.session)
-    shelf.keep_to(request.topics, request.tags)
-    if call.by_agent and request.session:
+    shelf.keep_to_topics(request.topics)
+    shelf.keep_to_tags(request.tags, request.tag_match)
+    if request.said_in:
+        shelf.without(messages, messages.c.session != request.said_in)
+    elif call.by_agent and request.session:
         shelf.leave_out_turn(request.session)
     draft = searchable(request.draft, app.settings)
     inquiry = Inquiry(shelf, question, request.depth, critical=request.critical, draft=draft)

@@ -1,18 +1,19 @@
 """The part of memory that one question may draw on."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Table, select
 
 from remora import clock
 from remora.app import App
 from remora.archive.messages import message_rows
 from remora.archive.sessions import session_row
 from remora.archive.tables import messages
-from remora.facts.fact import SHARED, USER, Authority, select_facts
+from remora.documents.tables import documents
+from remora.facts.fact import SHARED, USER, Authority
 from remora.facts.perspective import unseen_by
 from remora.facts.tables import facts
 from remora.facts.versions import history_of
@@ -20,7 +21,8 @@ from remora.pages.finding import PEER_PAGES
 from remora.pages.lines import STANDS, read_lines
 from remora.pages.page import select_pages
 from remora.pages.tables import page_lines, pages
-from remora.projects.things import Ref, evidence_of
+from remora.projects.tables import evidence
+from remora.projects.things import Ref, citers_of, evidence_of
 from remora.recall.hits import Found, resolve
 from remora.recall.search_operations import mark_standing
 from remora.screening.screen import label
@@ -28,6 +30,7 @@ from remora.search.passages import texts_of
 from remora.search.query import Match, Query, Within
 from remora.search.searcher import Searcher
 from remora.search.tables import passages
+from remora.search.tags import TagMatch, tags_match
 from remora.store.database import batches
 from remora.topics.topic import Topics
 
@@ -48,19 +51,47 @@ class Shelf:
             if peer == USER:
                 self._within = replace(self._within, refs=self._users_own(connection))
 
-    def keep_to(self, topics: Sequence[str], tags: Sequence[str]) -> None:
-        """To what is under any of the topics and has all the tags, and the messages that it came from."""
-        if not topics and not tags:
+    def keep_to_topics(self, topics: Sequence[str]) -> None:
+        """To what is under any of them, and the messages that its facts came from."""
+        if topics:
+            with self.app.db.read() as connection:
+                known = Topics(connection, self.projects)
+                filed = {id_ for name in topics for id_ in known.members(known.find(name))}
+                self._keep(filed | self._evidence_of(connection, filed))
+
+    def keep_to_tags(self, tags: Sequence[str], match: TagMatch = "all") -> None:
+        """To the facts and documents that match, and the messages that those facts came from."""
+        if not tags and match != "exactly":
             return
-        wanted = {label(tag, self.app.settings) for tag in tags}
+        wanted, matching, others = {label(tag, self.app.settings) for tag in tags}, set[str](), set[str]()
         with self.app.db.read() as connection:
-            known = Topics(connection, self.projects)
-            filed = {id_ for name in topics for id_ in known.members(known.find(name))}
-            every = [fact for project in self.projects for fact in select_facts(connection, project)]
-            chosen = [fact for fact in every if wanted <= set(fact.tags) and (fact.id in filed or not topics)]
-            refs = {fact.id for fact in chosen} | (set() if tags else filed)
-            refs |= {ref.id for fact in chosen for ref in evidence_of(connection, fact.ref)}
+            for table in (facts, documents):
+                labelled = select(table.c.id, table.c.tags).where(table.c.project_id.in_(self.projects))
+                for id_, own in connection.execute(labelled):
+                    (matching if tags_match(set(own), wanted, match) else others).add(id_)
+            if tags_match(set(), wanted, match):
+                others |= {citer for each in self.projects for _, citer in citers_of(connection, each, others)}
+                self._within = replace(self._within, not_refs=(others - matching) | set(self._within.not_refs))
+            else:
+                self._keep(matching | self._evidence_of(connection, matching))
+
+    def only(self, table: Table, *where: ColumnElement[bool]) -> None:
+        self._keep(self._ids(table, *where))
+
+    def without(self, table: Table, *where: ColumnElement[bool]) -> None:
+        self._within = replace(self._within, not_refs=self._ids(table, *where) | set(self._within.not_refs))
+
+    def _ids(self, table: Table, *where: ColumnElement[bool]) -> set[str]:
+        with self.app.db.read() as connection:
+            return set(connection.scalars(select(table.c.id).where(table.c.project_id.in_(self.projects), *where)))
+
+    def _keep(self, refs: set[str]) -> None:
         self._within = replace(self._within, refs=refs if self._within.refs is None else refs & set(self._within.refs))
+
+    def _evidence_of(self, connection: Connection, ids: set[str]) -> set[str]:
+        cited = select(evidence.c.ref).join(facts, facts.c.id == evidence.c.citer)
+        cited = cited.where(facts.c.project_id.in_(self.projects), ~facts.c.hidden)
+        return {ref for batch in batches(ids) for ref in connection.scalars(cited.where(facts.c.id.in_(batch)))}
 
     def leave_out_turn(self, session: str) -> None:
         """The user's question is no evidence for its own answer."""
@@ -72,9 +103,9 @@ class Shelf:
     def leave_out(self, session: str, since: int) -> None:
         self._within = replace(self._within, not_source_since=(session, since))
 
-    def current(self, text: str, limit: int) -> list[Found]:
+    def current(self, text: str, limit: int, kinds: Set[str] | None = None, source: str | None = None) -> list[Found]:
         """As `search` ranks them."""
-        return self._search(text, limit, valid_at=clock.now())
+        return self._search(text, limit, valid_at=clock.now(), kinds=kinds, source=source)
 
     def of_any_time(self, text: str, limit: int) -> list[Found]:
         return self._search(text, limit, archived=True)

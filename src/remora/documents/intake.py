@@ -13,6 +13,7 @@ from remora.attachments.documents import TEXT_CHARS
 from remora.documents.files import check_readable, is_inside, name_in_project, read_file
 from remora.documents.keeping import Draft, Kept, Origin, clean_tags, clean_title, earlier_versions, keep
 from remora.documents.tables import intakes
+from remora.documents.views import text_of
 from remora.errors import Conflict, Forbidden, Invalid, Refused, RemoraError, TooLarge
 from remora.jobs.queue import enqueue
 from remora.operation import Call, InProject
@@ -37,6 +38,8 @@ def submit(
     title: str | None,
     tags: list[str],
     key: str | None,
+    time: int | None = None,
+    append: bool = False,
 ) -> Row[Any]:
     """The row of `intakes` for this request, or for the earlier one with the same idempotency key."""
     app, settings = call.app, call.app.settings
@@ -60,7 +63,7 @@ def submit(
         check_readable(file, str(draft.path))
         order = {"file": str(file), "workspace": request.workspace, "title": title, "tags": draft.tags, "by": origin}
     else:
-        draft = replace(draft, text=_screened(call, title, text or ""), time=clock.now())
+        draft = replace(draft, text=_screened(call, title, text or ""), time=clock.now() if time is None else time)
     with app.db.write() as connection:
         if earlier := _retried(connection, project, id_, digest):
             return earlier
@@ -68,7 +71,7 @@ def submit(
             ref, state = earlier_versions(connection, project, draft)[0], "waiting"
             enqueue(connection, JOB, id_)
         else:
-            ref, state = store(connection, project, draft)
+            ref, state = store(connection, project, _appended(connection, project, draft) if append else draft)
         old = (intakes.c.time < clock.now() - _REMEMBERED_MILLIS) | (intakes.c.id == id_)
         connection.execute(intakes.delete().where(intakes.c.project_id == project, old))
         row = {"project_id": project, "id": id_, "ref": ref, "digest": digest, "order": order, "state": state}
@@ -84,6 +87,17 @@ def store(connection: Connection, project: str, draft: Draft) -> Kept:
     return kept
 
 
+def _appended(connection: Connection, project: str, draft: Draft) -> Draft:
+    earlier = [text_of(connection, row) for row in earlier_versions(connection, project, draft)[1][:1]]
+    return replace(draft, text=_within_limit("\n".join([*earlier, draft.text])))
+
+
+def _within_limit(text: str) -> str:
+    if len(text) > TEXT_CHARS:
+        raise TooLarge(f"A document holds at most {TEXT_CHARS:,} characters.")
+    return text
+
+
 def _retried(connection: Connection, project: str, id_: str, digest: str) -> Row[Any] | None:
     row = connection.execute(select(intakes).filter_by(project_id=project, id=id_)).first()
     if row is None or row.state == "failed":
@@ -94,9 +108,7 @@ def _retried(connection: Connection, project: str, id_: str, digest: str) -> Row
 
 
 def _screened(call: Call, title: str, text: str) -> str:
-    if len(text) > TEXT_CHARS:
-        raise TooLarge(f"A document holds at most {TEXT_CHARS:,} characters.")
-    text = clean(text.removeprefix("\ufeff").replace("\r\n", "\n"), call.app.settings).strip()
+    text = clean(_within_limit(text).removeprefix("\ufeff").replace("\r\n", "\n"), call.app.settings).strip()
     if not (title and text):
         raise Refused("Nothing to store: the title or the text is empty, or all of it is private.", code="empty")
     if call.by_agent and call.app.settings.screen_injection and (phrase := find_injection(f"{title}\n{text}")):

@@ -4,6 +4,7 @@ from remora.documents.keeping import clean_tags
 from remora.documents.views import DocumentView, JobView, tagged
 from remora.errors import Invalid
 from remora.operation import Call, InProject, Name, Reply, operation
+from remora.projects.access import readable_projects
 from remora.projects.finding import visible_projects
 from remora.projects.things import locate
 from remora.search.dates import zone_of
@@ -20,11 +21,11 @@ class DocumentsReply(Reply):
         return "\n".join(each.line() for each in self.documents) or "No documents."
 
 
-@operation(command="documents")
+@operation(command="documents", hosts=True)
 def documents_(call: Call, request: DocumentsRequest) -> DocumentsReply:
     """List the documents, newest first."""
     tags, zone = set(clean_tags(request.tags, call.app.settings)), zone_of(request.zone)
-    projects = visible_projects(call.app, request)
+    projects = readable_projects(call, request)
     with call.app.db.read() as connection:
         return DocumentsReply(documents=[DocumentView.of(row, zone) for row in tagged(connection, projects, tags)])
 

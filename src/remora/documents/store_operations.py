@@ -7,14 +7,16 @@ from remora.documents.views import JobView
 from remora.errors import Invalid
 from remora.facts.store_request import FactRequest, FactStored, store_fact
 from remora.operation import Call, InProject, LocalPath, Name, Tool, operation
+from remora.search.moments import now_for, read_millis
 
-_FOR_DOCUMENTS = {"text", "title", "path", "tags", "idempotency_key", "quote", *InProject.model_fields}
+_FOR_DOCUMENTS = {"text", "title", "path", "tags", "idempotency_key", "append", "valid_from", "quote"}
 
 
 class StoreRequest(FactRequest):
     title: Name | None = Field(None, description="Makes it a document. Same title replaces.")
     path: LocalPath | None = Field(None, description="A text or PDF file.")
     idempotency_key: Name | None = Field(None, description="For a document: a retry with the same key does nothing.")
+    append: bool = Field(False, description="For a document: add the text at its end.")
 
 
 class StoreReply(FactStored):
@@ -34,6 +36,7 @@ class StoreReply(FactStored):
             *("text", "quote", "subject", "valid_from", "valid_to", "supersedes", "correction", "scope", "topics"),
             *("page", "title", "path", "tags"),
         ),
+        unlisted=("about", "own_view", "idempotency_key", "append"),
     ),
 )
 def store(call: Call, request: StoreRequest) -> StoreReply:
@@ -41,11 +44,16 @@ def store(call: Call, request: StoreRequest) -> StoreReply:
     if request.title is None and request.path is None:
         if request.idempotency_key:
             raise Invalid("idempotency_key goes with a document. The same fact is never stored twice.")
+        if request.append:
+            raise Invalid("append goes with a document.")
         return StoreReply(**dict(store_fact(call, request)))
-    given = request.model_dump(exclude_defaults=True, exclude=_FOR_DOCUMENTS)
+    given = request.model_dump(exclude_defaults=True, exclude={*_FOR_DOCUMENTS, *InProject.model_fields})
     if for_facts := [name for name, value in given.items() if (name, value) != ("scope", "project")]:
         raise Invalid(f"A title or a path makes this a document, which takes no {', '.join(for_facts)}.")
+    if request.path and (request.append or request.valid_from):
+        raise Invalid("A file is stored whole and with its own time, so it takes neither append nor valid_from.")
+    time, key = read_millis("valid_from", request.valid_from, now_for(request)), request.idempotency_key
     row = submit(
-        call, request, request.text or None, request.path, request.title, request.tags, request.idempotency_key
+        call, request, request.text or None, request.path, request.title, request.tags, key, time, request.append
     )
     return StoreReply(id=row.ref, new=row.state != "unchanged", job=JobView.of(row))

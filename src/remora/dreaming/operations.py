@@ -65,7 +65,7 @@ class DreamReply(Reply):
 
 @operation(
     command="dream",
-    tool=Tool("remora_dream", "Consolidate memory or distil rules, if asked.", ("confirm", "action")),
+    tool=Tool("remora_dream", "Consolidate memory or distil rules, if asked.", ("confirm", "action"), ("seconds",)),
 )
 def dream(call: Call, request: DreamRequest) -> DreamReply:
     """Draw observations and rule candidates from the facts that are new. Without --confirm, show what it would send."""

@@ -3,16 +3,18 @@ from sqlalchemy import select
 
 from remora import clock, limits
 from remora.archive.capture import LISTENERS
-from remora.errors import Invalid
+from remora.errors import Forbidden, Invalid
 from remora.facts.conflicts import open_conflicts, rivals_of
 from remora.facts.explicit import keep_statements
-from remora.facts.fact import FACT_TIME, Fact, Status, duplicates_of, select_facts, status_at
+from remora.facts.fact import FACT_TIME, Fact, FactKind, Status, duplicates_of, select_facts, status_at
 from remora.facts.finding import find_fact
+from remora.facts.selection import facts_where
 from remora.facts.storing import check_replaceable
 from remora.facts.tables import facts
 from remora.facts.versions import supersede, update_fact
 from remora.facts.views import FactView, fact_views
 from remora.operation import Call, InProject, Model, Name, Reply, operation
+from remora.projects.access import readable_projects
 from remora.projects.finding import visible_projects
 from remora.screening.screen import label
 from remora.search.dates import zone_of
@@ -26,6 +28,11 @@ class FactsRequest(InProject):
     status: Status = Field("current", description="Which facts to list.")
     limit: int = Field(50, ge=1, le=limits.HITS, description="The most to list.")
     offset: int = Field(0, ge=0, description="How many to pass over.")
+    oldest_first: bool = Field(False, description="Turn the order round.")
+    observers: list[Name] = Field([], max_length=32, description="Only in these views: shared, or an assistant's.")
+    about: str | None = Field(None, max_length=limits.NAME_CHARS, description="Only about this peer; empty for none.")
+    said_in: Name | None = Field(None, description="Only from this conversation.")
+    kinds: list[FactKind] = Field([], description="Only these kinds.")
 
 
 class FactsReply(Reply):
@@ -37,20 +44,27 @@ class FactsReply(Reply):
         return "\n".join([fact.line() for fact in self.facts] + more) or "No facts."
 
 
-@operation(command="fact list")
+@operation(command="fact list", hosts=True)
 def list_facts(call: Call, request: FactsRequest) -> FactsReply:
     """List this project's facts and the user-wide ones, newest first, with duplicates folded."""
-    projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
+    projects, now, zone = readable_projects(call, request), clock.now(), zone_of(request.zone)
     query = select(*facts.c["project_id", "fingerprint", "id"]).where(
         facts.c.project_id.in_(projects), status_at(now) == request.status
     )
+    query = query.where(*facts_where(request.observers, request.about, request.said_in, request.kinds))
+    if call.by_agent:
+        if request.status == "forgotten":
+            raise Forbidden("Only a person can list what was forgotten.")
+        query = query.where(~facts.c.session_only | (facts.c.session == (request.session or "")))
     with call.app.db.read() as connection:
         newest: dict[tuple[str, str], str] = {}
         for project, fingerprint, id_ in connection.execute(
             query.order_by(FACT_TIME.desc(), facts.c.recorded_at.desc())
         ):
             newest.setdefault((project, fingerprint), id_)
-        ids = list(newest.values())[request.offset : request.offset + request.limit]
+        ids = list(newest.values())[:: -1 if request.oldest_first else 1][
+            request.offset : request.offset + request.limit
+        ]
         found = {
             fact.id: fact
             for project in projects

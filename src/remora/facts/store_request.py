@@ -11,8 +11,9 @@ from remora import clock, limits
 from remora.errors import Invalid
 from remora.facts.authority import user_said
 from remora.facts.conflicts import rivals_of
-from remora.facts.fact import USER, Authority, Fact, Scope, duplicates_of
+from remora.facts.fact import SHARED, USER, Authority, Fact, Scope, duplicates_of
 from remora.facts.finding import find_fact
+from remora.facts.perspective import observer_for
 from remora.facts.replacing import settle_succession
 from remora.facts.storing import (
     already_stored,
@@ -31,7 +32,7 @@ from remora.projects.access import require_on
 from remora.projects.finding import USER_WIDE, writable_project
 from remora.projects.folders import Folder
 from remora.projects.things import Ref
-from remora.screening.screen import label, screen_statement
+from remora.screening.screen import clean, label, screen_statement
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis
 from remora.store.audit import record
@@ -60,6 +61,8 @@ class FactRequest(InProject):
     topics: list[Name] = Field([], max_length=32, description="Existing topics to file it under.")
     page: Name | None = Field(None, description="Also put it on this page, new or not.")
     pinned: bool = Field(False, description="Keep it from fading.")
+    about: Name | None = Field(None, description="The peer that it is about: user, or a name.")
+    own_view: bool = Field(False, description="Keep it from other assistants than the one that is asking.")
 
 
 class FactStored(Reply):
@@ -152,18 +155,21 @@ def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact 
     valid_from, valid_to = _validity(request, text, now, old if request.correction else None)
     importance = request.importance if request.importance is not None else old.importance if old else 0.5
     subject = label(request.subject, settings) if request.subject else (old and old.subject) or subject_of(text)
+    about = clean(request.about, settings) if request.about else USER if scope == "user" else old and old.about
     return Fact(
         project_id=USER_WIDE if scope == "user" else project,
         id=new_id("f"),
         text=text,
-        fingerprint=fingerprint_of(text),
+        # "Likes tea" says two things of two people.
+        fingerprint=fingerprint_of(text if about in (None, USER) or not request.about else f"{about}: {text}"),
         subject=subject or None,
         valid_from=valid_from,
         valid_to=valid_to,
         recorded_at=clock.to_millis(now),
         source="tool" if call.by_agent else "owner",
         authority=Authority.AGENT if call.by_agent else Authority.USER,
-        about=USER if scope == "user" else old.about if old else None,
+        observer=observer_for(request.agent and clean(request.agent, settings)) if request.own_view else SHARED,
+        about=about or None,
         session=request.session,
         session_only=scope == "session",
         branch=None if scope == "user" or request.project else Folder.at(request.workspace).branch(),

@@ -46,6 +46,7 @@ def already_stored(connection: Connection, fact: Fact) -> Fact | None:
     for old in duplicates_of(connection, fact):
         covers = old.valid_to == fact.valid_to and (old.valid_from or 0) <= (fact.valid_from or 0)
         as_rich = fact.subject in (None, old.subject) and set(fact.tags) <= set(old.tags) and fact.pinned <= old.pinned
+        as_rich &= fact.about in (None, old.about)
         if covers and as_rich and old.superseded_by is None and old.authority >= fact.authority:
             return old
     return None

@@ -52,6 +52,7 @@ class FactView(Model):
     about: str | None
     kind: FactKind
     basis: Basis | None
+    session: str | None
     branch: str | None
     importance: float
     tags: list[str]

@@ -24,7 +24,7 @@ class EntityRequest(InProject):
     at: Name | None = Field(None, description="As it was then: a date, or 'last week'.")
 
 
-@operation(command="entity show", arguments=("name",))
+@operation(command="entity show", arguments=("name",), hosts=True)
 def entity(call: Call, request: EntityRequest) -> EntityReply:
     """Show a file, identifier, issue or other named thing, with its links."""
     at = read_millis("at", request.at, now_for(request))

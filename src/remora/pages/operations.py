@@ -8,6 +8,7 @@ from pydantic import Field
 
 from remora import clock
 from remora.errors import Invalid
+from remora.facts.perspective import viewer
 from remora.facts.store_request import ON_PAGE
 from remora.jobs.queue import enqueue
 from remora.operation import Call, InProject, Model, Name, Reply, operation
@@ -34,6 +35,7 @@ from remora.pages.tables import page_defaults, pages
 from remora.pages.triggers import read_trigger
 from remora.pages.versions import delete_page, erase_content, republish
 from remora.pages.views import view_of
+from remora.projects.access import readable_projects, require_on
 from remora.projects.finding import visible_projects, writable_project
 from remora.screening.screen import label
 from remora.search.dates import zone_of
@@ -146,12 +148,13 @@ class PagesReply(Reply):
         return "\n".join(page.line() for page in self.pages) or "No pages yet. `remora page add` makes one."
 
 
-@operation(command="page list")
+@operation(command="page list", hosts=True)
 def list_pages(call: Call, request: ListRequest) -> PagesReply:
     """List the pages. `remora read NAME` opens one."""
-    projects = visible_projects(call.app, request)
+    projects, reader = readable_projects(call, request), viewer(call, request)
     with call.app.db.read() as connection:
         found = select_pages(connection, projects, ~pages.c.hidden, *[pages.c.kind != "summary"] * (not request.all))
+    found = [page for page in found if page.seen_by(reader)]
     listed = _listed(call, request, sorted(found, key=lambda page: (page.kind != "knowledge", not page.key, page.key)))
     return PagesReply(pages=[each for each in listed if request.all or each.state not in ("empty", "off")])
 
@@ -160,12 +163,13 @@ class AddRequest(WithQuestion):
     name: Name = Field(description="Its title, which is also its question if none is given.")
 
 
-@operation(command="page add", arguments=("name", "question"))
+@operation(command="page add", arguments=("name", "question"), hosts=True)
 def add_page(call: Call, request: AddRequest) -> SettingsReply:
     """Add a standing question. It starts as a digest of what matches."""
     name, now = screened("name", request.name, call.app.settings), clock.now()
     values: dict[str, Any] = {"question": name, "created_at": now, "consolidated_at": now} | request.values(call)
     page = Page(project_id=writable_project(call.app, request), id=new_id("g"), name=name, **values)
+    require_on(call, "capture", page.project_id, request.session)
     with call.app.db.write() as connection:
         new_page(connection, page, call.actor)
         enqueue(connection, DIGESTS, page.project_id)

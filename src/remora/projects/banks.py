@@ -1,10 +1,13 @@
 """Which project another memory system's bank or workspace is. The importers and the protocols both ask here."""
 
+from urllib.parse import quote, unquote
+
 from sqlalchemy import Connection, func, select
 
-from remora import clock
+from remora import clock, limits
 from remora.app import App
-from remora.projects.finding import USER_WIDE
+from remora.errors import Invalid
+from remora.projects.finding import BANKS, USER_WIDE
 from remora.projects.tables import aliases, projects
 from remora.store.audit import record
 from remora.store.database import insert_missing
@@ -12,6 +15,21 @@ from remora.store.ids import new_id
 
 PER_REPOSITORY = "coding-agent::"
 """Hindsight's coding-agent engine names a bank so, followed by the repository's folder."""
+
+
+def bank_workspace(bank: str) -> str:
+    """Stands in for a folder in any request, and leads to the bank's project."""
+    return BANKS + quote(bank, safe=":")
+
+
+def project_at(app: App, workspace: str, *, create: bool) -> str | None:
+    bank = unquote(workspace.removeprefix(BANKS))
+    if not bank.strip() or not bank.isprintable() or len(bank) > limits.NAME_CHARS:
+        raise Invalid(f"A bank's or workspace's name has 1 to {limits.NAME_CHARS} printable characters.")
+    if create:
+        return open_bank(app, bank, "service")
+    with app.db.read() as connection:
+        return bank_project(connection, bank)
 
 
 def aliased_project(connection: Connection, bank: str) -> str | None:

@@ -16,6 +16,8 @@ from remora.store.ids import new_id
 
 USER_WIDE = "user"
 """The scope that every project sees."""
+BANKS = "/remora-bank/"
+"""A workspace under this is no folder, but the name of another memory system's bank."""
 
 # Stands as the identity of a subfolder or worktree, whose row counts only once the folder is gone.
 _INSIDE = "inside"
@@ -87,6 +89,10 @@ def link(connection: Connection, folder: Folder, project: str, identity: str | N
 
 
 def _settle(app: App, workspace: str, *, create: bool) -> str | None:
+    if workspace.startswith(BANKS):
+        from remora.projects.banks import project_at
+
+        return project_at(app, workspace, create=create)
     start = Folder.at(workspace)
     root = start.root()
     with app.db.read() as connection:
