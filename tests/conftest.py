@@ -13,6 +13,14 @@ from remora.home import Home, own_command
 from remora.operation import OPERATIONS, Call
 from remora.store.ids import derived_id
 from tests.llm.fake import model  # noqa: F401
+from tests.store.on_postgresql import (  # noqa: F401
+    chosen_database,
+    pytest_addoption,
+    pytest_collection_modifyitems,
+    pytest_configure,
+    reused_database,
+)
+from tests.store.postgres import postgres, postgres_server, postgres_url  # noqa: F401
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)

@@ -14,6 +14,7 @@ from remora.screening.secrets import redact
 from remora.settings import Settings, name_of
 
 SECRET = {name for name, field in Settings.model_fields.items() if SecretStr in get_args(field.annotation)}
+SECRET.add("database_url")
 
 _ASSIGNMENT = re.compile(r"""(\s*["']?([\w.-]{1,40})["']?\s*=\s*)(\S.*)""")
 _COMMENT = re.compile(r"(\s*#+\s*)(.*)")

@@ -41,7 +41,8 @@ def _absolute(text: str) -> Path:
 def writing(call: Call, request: ToFile) -> Iterator[IO[str]]:
     """The file appears whole or not at all, and only its owner can read it."""
     path = _absolute(request.path)
-    if path.is_relative_to(call.app.home.root.resolve()) or path == call.app.db.path.resolve():
+    database = call.app.db.backend.file
+    if path.is_relative_to(call.app.home.root.resolve()) or (database and path == database.resolve()):
         raise Invalid(f"{path} is among Remora's own files. Choose a place outside {call.app.home.root}.")
 
     def check_free() -> None:

@@ -26,7 +26,9 @@ def snapshot_before_import(app: App) -> None:
 
 
 def snapshot_if_changed(app: App, reason: str, actor: str = "service") -> Snapshot | None:
-    """The snapshot that holds the memory as it is now. None if nothing has been remembered yet."""
+    """The snapshot that holds the memory as it is now. None if it is empty, or not this home's alone."""
+    if app.db.shared:
+        return None
     folder = app.home.snapshots
     with handling_snapshots:
         with app.db.read() as connection:

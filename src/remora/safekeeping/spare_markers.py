@@ -22,6 +22,9 @@ _ALL = (*BOUNDARIES, *MARKERS, audit)
 
 
 def save_markers(db: Database, tables: Iterable[Table] = _ALL) -> None:
+    # Only a restore reads them, and a shared database has none.
+    if db.shared:
+        return
     with db.writers_held(), db.read() as connection:
         for table in tables:
             rows = rows_of(connection, DECISIONS if table is audit else select(table))

@@ -31,6 +31,10 @@ def outdated_revision(connection: Connection) -> str | None:
     return current if current in known_revisions()[:-1] else None
 
 
+def is_current(connection: Connection) -> bool:
+    return revision_of(connection) == known_revisions()[-1]
+
+
 def migrate(connection: Connection) -> None:
     revisions = known_revisions()
     current = revision_of(connection)

@@ -1,4 +1,4 @@
-from sqlalchemy import DDL, BigInteger, Column, Integer, String, Table, event
+from sqlalchemy import BigInteger, Column, Connection, Integer, String, Table, event
 
 from remora.store.schema import metadata
 
@@ -17,7 +17,17 @@ audit = Table(
     sqlite_with_rowid=False,
 )
 
-for _change in ("UPDATE", "DELETE"):
-    _refusal = "BEGIN SELECT RAISE(ABORT, 'the audit is append-only'); END"
-    _trigger = f"CREATE TRIGGER audit_no_{_change.lower()} BEFORE {_change} ON audit {_refusal}"
-    event.listen(audit, "after_create", DDL(_trigger))  # type: ignore[no-untyped-call]
+
+def guard_audit(connection: Connection) -> None:
+    """Has the database refuse to change or delete an entry."""
+    message = "'the audit is append-only'"
+    refusal = f"BEGIN SELECT RAISE(ABORT, {message}); END"
+    if connection.dialect.name == "postgresql":
+        body = f"BEGIN RAISE integrity_constraint_violation USING MESSAGE = {message}; END"
+        connection.exec_driver_sql(f"CREATE FUNCTION audit_refusal() RETURNS trigger LANGUAGE plpgsql AS $${body}$$")
+        refusal = "FOR EACH ROW EXECUTE FUNCTION audit_refusal()"
+    for change in ("UPDATE", "DELETE"):
+        connection.exec_driver_sql(f"CREATE TRIGGER audit_no_{change.lower()} BEFORE {change} ON audit {refusal}")
+
+
+event.listen(audit, "after_create", lambda _, connection, **__: guard_audit(connection))
