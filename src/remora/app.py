@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from remora.home import Home
+from remora.login import Login, LoginFile
 from remora.settings import Settings, load_settings
 from remora.store.database import Database
 
@@ -23,6 +24,7 @@ class App:
         self.wanted_at = -math.inf
         """When, on the monotonic clock, a client last asked for more than the status."""
         self._loaded: tuple[object, Settings] | None = None
+        self._login = LoginFile(home.login)
         self._parts: dict[Callable[[App], Any], Any] = {}
         self._parts_lock = threading.RLock()
         self.db = Database(home, self.settings.database_url)
@@ -38,6 +40,11 @@ class App:
         if self._loaded is None or self._loaded[0] != version:
             self._loaded = (version, load_settings(self.home))
         return self._loaded[1]
+
+    @property
+    def login(self) -> Login | None:
+        """If there is one, memory is on that server."""
+        return self._login.current()
 
     @property
     def may_download(self) -> bool:

@@ -20,6 +20,8 @@ class Home:
         self.panel_address = self.root / "panel.json"
         self.catalog = self.root / "catalog.json"
         self.tokens = self.root / "tokens.json"
+        self.login = self.root / "login.json"
+        self.remote = self.root / "remote"
         self.left_switches = self.root / "switches"
 
     def create(self) -> None:

@@ -1,6 +1,6 @@
 """Takes attachments in with their conversation. A name is searchable at once, a document's text soon after."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from remora.app import App
 from remora.archive.attachment_tables import attachments
 from remora.archive.capture import LISTENERS, Captured
 from remora.archive.messages import message_id, message_rows
-from remora.archive.transcript import Attached
+from remora.archive.transcript import Attached, Transcript
 from remora.attachments.documents import DOCUMENT_BYTES, Extract, extract, is_pdf
 from remora.attachments.stored import NotTheFile, open_stored, stored_file, stored_size
 from remora.jobs.queue import enqueue
@@ -30,17 +30,22 @@ JOB = "read documents"
 SMALL_BYTES = 256 << 10
 
 
+def admitted(transcript: Transcript, admits: Callable[[str, int], bool]) -> dict[str, Attached]:
+    """By id. A file stays out with the message that carried it."""
+    private = {each.key for each in transcript.messages if each.text.strip() and not strip_private(each.text).strip()}
+    return {
+        derived_id("a", transcript.session, each.key, each.digest): each
+        for each in transcript.attachments
+        if each.key not in private and admits(each.key, each.time)
+    }
+
+
 def take_in(connection: Connection, captured: Captured) -> None:
     transcript, project = captured.transcript, captured.project
     if not transcript.attachments:
         return
     session = transcript.session
-    private = {each.key for each in transcript.messages if each.text.strip() and not strip_private(each.text).strip()}
-    offered = {
-        derived_id("a", session, each.key, each.digest): each
-        for each in transcript.attachments
-        if each.key not in private and captured.admits(each.key, each.time)
-    }
+    offered = admitted(transcript, captured.admits)
     purged = excluded(connection, project, offered)
     here = (attachments.c.project_id == project, attachments.c.session == session)
     known = {row.id: row for row in connection.execute(select(attachments).where(*here))}
@@ -49,7 +54,7 @@ def take_in(connection: Connection, captured: Captured) -> None:
         carrier = message_rows(connection, project, [message_id(session, each.key)]).get(message_id(session, each.key))
         if id_ in purged or (carrier and carrier.hidden):
             continue
-        row = _screened(each, captured.app.settings) | {"project_id": project, "id": id_, "session": session}
+        row = screened(each, captured.app.settings) | {"project_id": project, "id": id_, "session": session}
         if (before := known.get(id_)) is None:
             connection.execute(attachments.insert(), row)
             publish(connection, project, [_findable(row, "")])
@@ -69,7 +74,7 @@ def take_in(connection: Connection, captured: Captured) -> None:
 LISTENERS.append(take_in)
 
 
-def _screened(attached: Attached, settings: Settings) -> dict[str, Any]:
+def screened(attached: Attached, settings: Settings) -> dict[str, Any]:
     name, path = clean(attached.name or "", settings), attached.path
     if name != (attached.name or "") and Path(path).name == attached.name:
         path = str(Path(path).parent)
@@ -106,30 +111,34 @@ def _read_small(app: App, documents: list[Ref]) -> None:
 
 def read_document(app: App, ref: Ref, *, only_if_quick: bool = False) -> None:
     """Makes its text searchable, or notes why it cannot be."""
-    waiting = (attachments.c.project_id == ref.project, attachments.c.id == ref.id, attachments.c.reading == "waiting")
     with app.db.read() as connection:
-        row = connection.execute(select(attachments).where(*waiting)).first()
-    if row is None:
-        return
-    size, reading = stored_size(row.path) or 0, "done"
+        waiting = select(attachments).filter_by(project_id=ref.project, id=ref.id, reading="waiting")
+        row = connection.execute(waiting).first()
+    if row and (read := text_in(row.path, row.digest, only_if_quick=only_if_quick)):
+        save_text(app, ref, *read)
+
+
+def text_in(path: str, digest: str, *, only_if_quick: bool = False) -> tuple[Extract, str] | None:
+    """With the state of its reading. None if it is not quick."""
+    size = stored_size(path) or 0
     if only_if_quick and size > SMALL_BYTES:
-        return
+        return None
     if size > DOCUMENT_BYTES:
-        found = Extract(note=f"it is larger than {DOCUMENT_BYTES >> 20} MiB")
-    else:
-        try:
-            with open_stored(row.path, row.digest) as stream:
-                data = stream.read(DOCUMENT_BYTES)
-        except (NotTheFile, OSError) as error:
-            found, reading = Extract(note=getattr(error, "strerror", None) or str(error)), "absent"
-        else:
-            if only_if_quick and is_pdf(data):
-                return
-            found = extract(data)
+        return Extract(note=f"it is larger than {DOCUMENT_BYTES >> 20} MiB"), "done"
+    try:
+        with open_stored(path, digest) as stream:
+            data = stream.read(DOCUMENT_BYTES)
+    except (NotTheFile, OSError) as error:
+        return Extract(note=getattr(error, "strerror", None) or str(error)), "absent"
+    return None if only_if_quick and is_pdf(data) else (extract(data), "done")
+
+
+def save_text(app: App, ref: Ref, found: Extract, reading: str) -> None:
     text = clean(found.text, app.settings).strip()
+    unread = attachments.update().filter_by(project_id=ref.project, id=ref.id).where(attachments.c.reading != "done")
     with app.db.write() as connection:
         # It may have been read, forgotten or purged meanwhile.
-        settle = attachments.update().where(*waiting).values(reading=reading, note=found.note)
+        settle = unread.values(reading=reading, note=found.note)
         if (row := connection.execute(settle.returning(attachments)).first()) and text:
             erase(connection, ref.project, [ref.id])
             publish(connection, ref.project, [_findable(row._mapping, text)])

@@ -1,3 +1,4 @@
+from datetime import tzinfo
 from pathlib import Path
 
 from pydantic import Field
@@ -45,23 +46,31 @@ class WhyReply(Reply):
 @operation(command="why", arguments=("path",))
 def why(call: Call, request: WhyRequest) -> WhyReply:
     """Show the decisions, conversations and commits behind a file."""
+    top, git, names, hashes = traced(request)
+    project = known_project(call.app, request.model_copy(update={"workspace": str(top)}))
+    if git and project:
+        refresh_anchors(call.app, project, git)
+    return behind(call, [project] if project else [], names, hashes, request.limit, zone_of(request.zone))
+
+
+def traced(request: WhyRequest) -> tuple[Path, Git | None, list[str], list[str]]:
+    """The top of the file's checkout, its repository, its names with its path first, and the commits to it."""
     file = Path(request.workspace, request.path).resolve()
     git = Git.around(str(file))
     top = git.top if git else Path(request.workspace).resolve()
     if top not in file.parents:
         raise Invalid(f"Name a file or folder inside {top}.")
-    path, project = (
-        file.relative_to(top).as_posix(),
-        known_project(call.app, request.model_copy(update={"workspace": str(top)})),
-    )
+    path = file.relative_to(top).as_posix()
     names, hashes = trace(git, path) if git else ([path], [])
-    if git and project:
-        refresh_anchors(call.app, project, git)
+    return top, git, names, hashes
+
+
+def behind(call: Call, projects: list[str], names: list[str], hashes: list[str], limit: int, zone: tzinfo) -> WhyReply:
     with call.app.db.read() as connection:
-        touched = commits_among(connection, project or "", hashes)
-        matches = touched[: request.limit] + naming(connection, project or "", names)
+        touched = [each for project in projects for each in commits_among(connection, project, hashes)]
+        matches = touched[:limit] + [each for project in projects for each in naming(connection, project, names)]
         groups: dict[str, list[Hit]] = {"decisions": [], "conversations": [], "documents": [], "commits": []}
-        for each in resolve(connection, matches, clock.now(), zone_of(request.zone)):
+        for each in resolve(connection, matches, clock.now(), zone):
             kinds = {
                 "message": "conversations",
                 "document": "documents",
@@ -69,11 +78,11 @@ def why(call: Call, request: WhyRequest) -> WhyReply:
                 "commit": "commits",
             }
             groups[kinds.get(each.hit.kind, "decisions")].append(each.hit.model_copy(update={"signals": None}))
-        mark_standing(connection, [project or ""], groups["decisions"], zone_of(request.zone))
+        mark_standing(connection, projects, groups["decisions"], zone)
     groups["decisions"].sort(key=lambda hit: hit.status != "current")
     return WhyReply(
-        path=path,
+        path=names[0],
         former_paths=[name for name in names[1:] if not any(other.endswith(f"/{name}") for other in names)],
         unread_commits=len(hashes) - len(touched),
-        **{name: hits[: request.limit] for name, hits in groups.items()},
+        **{name: hits[:limit] for name, hits in groups.items()},
     )

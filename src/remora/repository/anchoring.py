@@ -1,7 +1,7 @@
 """Ties facts, rules and pages to the files and symbols that they name, and keeps those ties current."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ from remora.repository.trees import Tree
 from remora.screening.screen import clean
 from remora.search.passages import texts_of
 from remora.search.tables import passages
+from remora.settings import Settings
 from remora.store.audit import record
 from remora.store.database import batches, insert_missing
 from remora.store.ids import derived_id
@@ -41,6 +42,12 @@ class Text(NamedTuple):
     branch: str | None
 
 
+class Verdict(NamedTuple):
+    change: dict[str, Any]
+    keys: list[tuple[str, str]]
+    """The `ref` and `key` of each anchor that gets it."""
+
+
 def refresh_anchors(app: App, project: str, git: Git) -> None:
     with app.part(Turns).locks["anchors", project]:
         _anchor_new_texts(app, project, git)
@@ -52,28 +59,35 @@ def _anchor_new_texts(app: App, project: str, git: Git) -> None:
         since, revision = state_of(connection, project, git)["revision"] or 0, current_revision(connection, project)
         if since == revision:
             return
-        texts = _texts_since(connection, project, since)
-        known: dict[str, dict[str, str]] = {text.ref: {} for text in texts}
-        for batch in batches(known):
-            for row in connection.execute(
-                select(anchors).filter_by(project_id=project).where(anchors.c.ref.in_(batch))
-            ):
-                known[row.ref][row.key] = row.name
-    named = {text: names for text in texts if any(names := names_in(text.text))}
-    finder = _Finder(git, {symbol for names in named.values() for symbol in names.symbols})
-    found = [each | {"project_id": project} for text, names in named.items() for each in finder.anchors(text, names)]
+        texts = texts_since(connection, project, since)
+    found = find_anchors(git, texts)
     with app.db.write() as connection:
-        # What was purged meanwhile must leave no names behind.
-        present = texts_of(connection, project, {each["ref"] for each in found})
-        insert_missing(connection, anchors, [each for each in found if each["ref"] in present])
-        for text in texts:
-            if dropped := [key for key, name in known[text.ref].items() if name not in text.text.replace("\\", "/")]:
-                own = anchors.delete().filter_by(project_id=project, ref=text.ref)
-                connection.execute(own.where(anchors.c.key.in_(dropped)))
+        save_anchors(connection, project, [text.ref for text in texts], found)
         note_state(connection, project, git, revision=revision)
 
 
-def _texts_since(connection: Connection, project: str, revision: int) -> list[Text]:
+def find_anchors(git: Git, texts: Sequence[Text]) -> list[Anchor]:
+    named = {text: names for text in texts if any(names := names_in(text.text))}
+    finder = _Finder(git, {symbol for names in named.values() for symbol in names.symbols})
+    return [each for text, names in named.items() for each in finder.anchors(text, names)]
+
+
+def save_anchors(connection: Connection, project: str, refs: Sequence[str], found: Sequence[Anchor]) -> None:
+    """`found` in the texts of `refs`. Anchors go whose name those no longer have."""
+    known = [
+        row
+        for batch in batches(refs)
+        for row in connection.execute(select(anchors).filter_by(project_id=project).where(anchors.c.ref.in_(batch)))
+    ]
+    texts = texts_of(connection, project, {*(each["ref"] for each in found), *(row.ref for row in known)})
+    # What was purged meanwhile must leave no names behind.
+    insert_missing(connection, anchors, [each | {"project_id": project} for each in found if each["ref"] in texts])
+    for row in known:
+        if row.name not in texts.get(row.ref, "").replace("\\", "/"):
+            connection.execute(anchors.delete().filter_by(project_id=project, ref=row.ref, key=row.key))
+
+
+def texts_since(connection: Connection, project: str, revision: int) -> list[Text]:
     query = select(passages.c.ref, passages.c.time, passages.c.kind).where(
         passages.c.project_id == project,
         passages.c.revision > revision,
@@ -148,10 +162,20 @@ class _Finder:
 
 def _judge(app: App, project: str, git: Git) -> None:
     with app.db.read() as connection:
-        standing = [row._asdict() for row in connection.execute(select(anchors).filter_by(project_id=project))]
+        standing = anchors_of(connection, project)
         others = {each.repository for each in states_of(connection, project) if Path(each.checkout).exists()}
     # Those of a repository that has moved, or was on another machine, are this one's now.
     standing = [each for each in standing if each["repository"] == git.repository or each["repository"] not in others]
+    if verdicts := judge_anchors(git, standing):
+        with app.db.write() as connection:
+            save_verdicts(connection, app.settings, project, verdicts)
+
+
+def anchors_of(connection: Connection, project: str) -> list[Anchor]:
+    return [row._asdict() for row in connection.execute(select(anchors).filter_by(project_id=project))]
+
+
+def judge_anchors(git: Git, standing: list[Anchor]) -> list[Verdict]:
     judge = Judge(git, standing)
     # After most commits, every anchor gets the same change.
     changes: defaultdict[tuple[tuple[str, Any], ...], list[tuple[str, str]]] = defaultdict(list)
@@ -159,14 +183,14 @@ def _judge(app: App, project: str, git: Git) -> None:
         after = judge.verdict(before) | {"repository": git.repository}
         if change := tuple((name, value) for name, value in after.items() if value != before[name]):
             changes[change].append((before["ref"], before["key"]))
-    if not changes:
-        return
-    with app.db.write() as connection:
-        for change, keys in changes.items():
-            values = dict(change)
-            values |= {name: clean(values[name], app.settings) for name in values.keys() & {"path", "symbol"}}
-            for batch in batches(keys):
-                chosen = (anchors.c.project_id == project, tuple_(anchors.c.ref, anchors.c.key).in_(batch))
-                connection.execute(anchors.update().where(*chosen).values(values))
-            for ref in {ref for ref, _ in keys} if values.keys() & {"path", "symbol", "gone_at"} else ():
-                record(connection, project, "service", "flag" if values.get("gone_at") else "follow the code", ref)
+    return [Verdict(dict(change), keys) for change, keys in changes.items()]
+
+
+def save_verdicts(connection: Connection, settings: Settings, project: str, verdicts: Sequence[Verdict]) -> None:
+    for change, keys in verdicts:
+        values = change | {name: clean(change[name], settings) for name in ("path", "symbol") if change.get(name)}
+        for batch in batches(keys):
+            chosen = (anchors.c.project_id == project, tuple_(anchors.c.ref, anchors.c.key).in_(batch))
+            connection.execute(anchors.update().where(*chosen).values(values))
+        for ref in {ref for ref, _ in keys} if values.keys() & {"path", "symbol", "gone_at"} else ():
+            record(connection, project, "service", "flag" if values.get("gone_at") else "follow the code", ref)

@@ -69,7 +69,7 @@ def sync_history(app: App, project: str, git: Git) -> Synced:
         new = [each for each in read if standing.setdefault(each.id, each.hash) == each.hash]
         rows = [_row(each, git, each.hash in diffs, app.settings) for each in new]
         with app.db.write() as connection:
-            written = _write(connection, project, rows, had)
+            written = write_commits(connection, project, rows, had)
         synced.added += len(written - had)
         left -= written
         if written:
@@ -122,7 +122,8 @@ def _keep_wording(connection: Connection, project: str, rows: dict[str, dict[str
             row["text"] = texts[old.id].replace(f"({old.hash[:SHORT_HASH]}", f"({row['hash'][:SHORT_HASH]}")
 
 
-def _write(connection: Connection, project: str, rows: list[dict[str, Any]], had: set[str]) -> set[str]:
+def write_commits(connection: Connection, project: str, rows: list[dict[str, Any]], had: set[str]) -> set[str]:
+    """The ids that were written. `had` are those that are stored already."""
     ids = [row["id"] for row in rows]
     purged, hidden = excluded(connection, project, ids), forgotten(connection, project, ids)
     since, now = purged_until(connection, project), clock.now()
