@@ -7,11 +7,14 @@ from sqlalchemy import Connection, bindparam, select
 from remora import clock
 from remora.archive.tables import showings
 from remora.store.database import insert_missing
+from remora.store.prepared import Prepared
 
-_SHOWN = select(showings.c.ref).where(
-    showings.c.project_id == bindparam("project"),
-    showings.c.session == bindparam("session"),
-    showings.c.time >= bindparam("since"),
+_SHOWN = Prepared(
+    select(showings.c.ref).where(
+        showings.c.project_id == bindparam("project"),
+        showings.c.session == bindparam("session"),
+        showings.c.time >= bindparam("since"),
+    )
 )
 
 
@@ -21,4 +24,4 @@ def note_shown(connection: Connection, project: str, session: str, refs: Iterabl
 
 
 def shown(connection: Connection, project: str, session: str, since: int = 0) -> set[str]:
-    return set(connection.scalars(_SHOWN, {"project": project, "session": session, "since": since}))
+    return {row.ref for row in _SHOWN.rows(connection, project=project, session=session, since=since)}

@@ -4,8 +4,9 @@ from sqlalchemy import Connection, bindparam, select
 
 from remora.projects.tables import revisions
 from remora.store.database import upsert
+from remora.store.prepared import Prepared
 
-_CURRENT = select(revisions.c.revision, revisions.c.floor).where(revisions.c.project == bindparam("project"))
+_CURRENT = Prepared(select(revisions.c.revision, revisions.c.floor).where(revisions.c.project == bindparam("project")))
 _RAISE = (
     upsert(revisions)
     .on_conflict_do_update([revisions.c.project], set_={"revision": revisions.c.revision + 1})
@@ -14,11 +15,11 @@ _RAISE = (
 
 
 def current_revision(connection: Connection, project: str) -> int:
-    return connection.scalar(_CURRENT, {"project": project}) or 0
+    return revision_and_floor(connection, project)[0]
 
 
 def revision_and_floor(connection: Connection, project: str) -> tuple[int, int]:
-    revision, floor = connection.execute(_CURRENT, {"project": project}).first() or (0, 0)
+    revision, floor = next(iter(_CURRENT.rows(connection, project=project)), (0, 0))
     return revision, floor
 
 

@@ -115,8 +115,10 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
     found = []
     for match in matches:
         # "Yesterday", said just after midnight, is a day only where it was said.
-        own = facts.get(match.ref) or rows.get(match.ref)
+        fact, row = facts.get(match.ref), rows.get(match.ref)
+        own = fact or row
         local = zone_of(own.zone) if own and own.zone else zone
+        outdated_with, share = outdated.get(match.ref, (None, 0.0))
         hit = Hit(
             id=match.ref,
             kind=match.kind,
@@ -125,6 +127,10 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             score=round(match.score, 4),
             project=project,
             session=match.source_id,
+            key=row.key if row else None,
+            branch=own.branch if own else None,
+            status="outdated" if outdated_with else "current",
+            outdated_with=outdated_with,
             role=match.role,
             speaker=match.speaker,
             signals=dict(match.signals) or None,
@@ -133,15 +139,12 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
         if note := notes.get(match.ref):
             hit.code_note, hit.possibly_stale = note
             hit.score = round(hit.score - _STALE_LOSS * abs(hit.score) * note.stale, 4)
-        if fact := facts.get(match.ref):
-            hit.text, hit.role, hit.branch = fact.text, Authority(fact.authority).name.lower(), fact.branch
+        if fact:
+            hit.text, hit.role = fact.text, Authority(fact.authority).name.lower()
             hit.status, hit.basis, hit.proof = fact.status(clock.now()), fact.basis, proofs.get(fact.id)
             hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, local)
             found.append(Found(hit, fact))
-        elif (row := rows.get(match.ref)) and not row.hidden:
-            hit.key, hit.branch = row.key, row.branch
-            hit.outdated_with, share = outdated.get(match.ref, (None, 0.0))
-            hit.status = "outdated" if hit.outdated_with else "current"
+        elif row and not row.hidden:
             found.append(Found(hit, stale_share=share))
         elif match.kind not in ("fact", "message"):
             found.append(Found(hit))

@@ -20,6 +20,7 @@ from remora.search.overlap import words_of
 from remora.search.query import Match, Query
 from remora.search.searcher import Searcher
 from remora.search.wording import closing_question
+from remora.store.prepared import Prepared
 
 _KINDS = frozenset(("commit", "document"))
 _DOCUMENTS = frozenset(("document",))
@@ -29,9 +30,11 @@ _COVERED = 0.7
 _FEW_WORDS = 2
 
 _document = exists().where(documents.c.project_id == bindparam("project"))
-_HOLDS = select(
-    exists().where(commits.c.project_id == bindparam("project")) | _document,
-    _document.where(documents.c.origin.in_(_STORED)),
+_HOLDS = Prepared(
+    select(
+        (exists().where(commits.c.project_id == bindparam("project")) | _document).label("has_any"),
+        _document.where(documents.c.origin.in_(_STORED)).label("has_stored"),
+    )
 )
 
 _HEADING = lazy(r"(?:^|\n)\#+[ ][^\n]+|^[^\n]{1,60}\n\n")
@@ -55,7 +58,7 @@ def relevant_to(app: App, projects: Sequence[str], query: Query) -> list[Match]:
     """As `Searcher.relevant`. The conversation's own project comes first in `projects`."""
     searcher = app.part(Searcher)
     with app.db.read() as connection:
-        has_any, has_stored = connection.execute(_HOLDS, {"project": projects[0]}).one()
+        ((has_any, has_stored),) = _HOLDS.rows(connection, project=projects[0])
     if not has_any:
         return searcher.relevant(projects, query)
 

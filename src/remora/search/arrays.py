@@ -98,6 +98,14 @@ def distinct(values: Array) -> Array:
     return np.concatenate([values[:1], values[1:][values[1:] != values[:-1]]])
 
 
+def firsts(values: Array) -> Array:
+    """Where each distinct value first occurs, in ascending order."""
+    ordered = np.sort(values)
+    if (ordered[1:] != ordered[:-1]).all():
+        return np.arange(len(values))
+    return np.sort(np.unique(values, return_index=True)[1])
+
+
 def share_of_best(values: Array) -> Array:
     scaled: Array = values / max(float(values.max(initial=0)), 1e-6)
     return scaled

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from remora.search.arrays import NOBODY, Array, distinct, largest, spans
+from remora.search.arrays import NOBODY, Array, distinct, firsts, largest, spans
 from remora.search.catalog import Catalog
 from remora.search.corpus import Corpus, View, weigh
 from remora.search.index_files import Contents
@@ -82,8 +82,8 @@ def _gather(
         items[edge] = ~allowed[linked]
     # An item outside any conversation is a session of its own.
     sessions = np.where(items["in_conversation"], catalog.items["source"][members], -1 - members)
-    _, firsts, which = np.unique(sessions, return_index=True, return_inverse=True)
-    items["session"] = firsts[which]
+    order = sessions.argsort(kind="stable")
+    items["session"] = order[sessions[order].searchsorted(sessions)]
     speakers = catalog.items["speaker"][members, None]
     items["named"] = (speakers == [catalog.number_of(name) for name in question.speakers]).any(axis=1)
 
@@ -140,8 +140,8 @@ def _different_texts(catalog: Catalog, best: Best, count: int) -> Array:
         rows = rows[top[np.lexsort((-rows[top], -scores[top]))]]
         items = catalog.rows["item"][rows]
         # The person's own saying of a text is kept beside an assistant's repeat of it.
-        _, firsts = np.unique(catalog.items["digest"][items] ^ catalog.items["by_assistant"][items], return_index=True)
-        if 2 * len(firsts) >= count or 2 * len(rows) < depth or depth >= _DEEPEST:
-            chosen: Array = rows[np.sort(firsts)[:count]]
+        kept = firsts(catalog.items["digest"][items] ^ catalog.items["by_assistant"][items])
+        if 2 * len(kept) >= count or 2 * len(rows) < depth or depth >= _DEEPEST:
+            chosen: Array = rows[kept[:count]]
             return chosen
         depth = _DEEPEST

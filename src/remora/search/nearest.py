@@ -63,7 +63,7 @@ class Vectors:
         offsets = data.astype(np.float32)
         offsets *= scale[:, None]
         offsets -= centre
-        offsets *= ((scale > 0) / np.sqrt(np.einsum("ij,ij->i", offsets, offsets) + np.float32(1e-9)))[:, None]
+        offsets *= ((scale > 0) / np.sqrt(np.vecdot(offsets, offsets) + np.float32(1e-9)))[:, None]
         return offsets
 
     def nearest(self, direction: Array, allowed: Array, count: int) -> tuple[Array, Array]:

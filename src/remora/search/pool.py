@@ -77,7 +77,7 @@ class Pool:
     @cached_property
     def vectors(self) -> Array:
         """For each item, the vector of its closest passage."""
-        return self.passages["vector"][self.best_passages(self.passage_closeness)]
+        return self.passages["vector"].take(self.best_passages(self.passage_closeness), 0)
 
     @cached_property
     def embedded(self) -> Array:

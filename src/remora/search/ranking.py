@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from remora.search.arrays import Array, share_of_best
+from remora.search.arrays import Array, firsts, share_of_best
 from remora.search.cues import Cue
 from remora.search.pool import Pool
 from remora.search.question import Question
@@ -55,16 +55,19 @@ def mode_of(pool: Pool) -> str:
 
 def rank(pool: Pool, question: Question, weights: Weights = WEIGHTS) -> Ranking:
     signals = measure(pool, question)
-    parts = {name: signals[name] * np.float64(weight) for name, weight in weights[mode_of(pool)].items()}
-    parts["weight"] = _PRIOR * (pool.items["weight"] - 1)
-    scores = sum(parts.values(), np.zeros(len(pool)))
+    signals["weight"] = pool.items["weight"] - 1
+    factors = {**weights[mode_of(pool)], "weight": _PRIOR}
+    table = np.array([signals[name] for name in factors], float)
+    table *= np.array([*factors.values()])[:, None]
+    parts, scores = dict(zip(factors, table, strict=True)), table.sum(axis=0)
     order = _without_repeats(pool, _by_score(pool, scores, np.flatnonzero(_matching(pool, question, signals))))
     if len(order) > 1:
         # Whoever asks about a period wants what held then.
         rivals = order[signals["period"][order] >= signals["period"][order[0]]]
         parts["newer"] = lifts(pool, scores, rivals)
-        scores = scores + parts["newer"]
-        order = _by_score(pool, scores, order)
+        if parts["newer"].any():
+            scores = scores + parts["newer"]
+            order = _by_score(pool, scores, order)
     return Ranking(pool, parts, scores, order)
 
 
@@ -85,5 +88,4 @@ def _by_score(pool: Pool, scores: Array, places: Array) -> Array:
 def _without_repeats(pool: Pool, order: Array) -> Array:
     """One of each text: the best placed, but a person's own before an assistant's echo of it."""
     people_first = np.argsort(pool.items["by_assistant"][order], kind="stable")
-    _, firsts = np.unique(pool.items["digest"][order[people_first]], return_index=True)
-    return order[np.sort(people_first[firsts])]
+    return order[np.sort(people_first[firsts(pool.items["digest"][order[people_first]])])]

@@ -25,10 +25,13 @@ from remora.search.relevance import worth_showing
 from remora.search.tables import passages
 from remora.search.wording import closing_question, leans_on_previous
 from remora.store.database import batches
+from remora.store.prepared import Prepared
 
 _SHOWN = ("project_id", "kind", "ref", "source_id", "role", "speaker", "time", "text")
-_READ = select(passages.c.id, *passages.c[_SHOWN]).where(
-    passages.c.id.in_(bindparam("ids", expanding=True)), passages.c.state != "erased"
+_READ = Prepared(
+    select(passages.c.id, *passages.c[_SHOWN]).where(
+        passages.c.id.in_(bindparam("ids", expanding=True)), passages.c.state != "erased"
+    )
 )
 
 
@@ -153,4 +156,4 @@ class Searcher:
         if not ids:
             return {}
         with self._app.db.read() as connection:
-            return {row[0]: row for batch in batches(ids) for row in connection.execute(_READ, {"ids": batch})}
+            return {row[0]: row for batch in batches(ids) for row in _READ.rows(connection, ids=batch)}

@@ -17,6 +17,8 @@ Signals = dict[str, Array]
 
 # Messages longer than this many passages all count as equally long.
 _LONG = 8
+# What the previous message, the next, and the one beyond each count for in a message's context.
+_SHARES = np.array([0.5, 0.3, 0.3, 0.15], np.float32)
 
 
 def measure(pool: Pool, question: Question) -> Signals:
@@ -54,9 +56,8 @@ class _Neighbours:
         own = np.where(items["opens"] & items["closes"], np.arange(len(pool)), NOBODY)
         self.asked = np.where(items["asks"][items["previous"]] > 0, items["previous"], NOBODY)
         self.previous, self.next = np.maximum(items["previous"], own), np.maximum(items["next"], own)
-        self.second_previous = np.append(self.previous, NOBODY)[self.previous]
-        self.second_next = np.append(self.next, NOBODY)[self.next]
-        self.earlier = items["previous"], np.append(items["previous"], NOBODY)[items["previous"]]
+        self.nearest = np.array([self.previous, self.next, _beyond(self.previous), _beyond(self.next)])
+        self.earlier = items["previous"], _beyond(items["previous"])
 
     def session_best(self, values: Array) -> Array:
         best = np.zeros_like(values)
@@ -64,9 +65,13 @@ class _Neighbours:
         return best[self._session]
 
 
+def _beyond(links: Array) -> Array:
+    return np.where(links == NOBODY, NOBODY, links[links])
+
+
 def _padded(values: Array) -> Array:
     """With a row of zeros for NOBODY."""
-    return np.concatenate([values, np.zeros_like(values[:1])])
+    return np.concatenate([values, np.zeros((1, *values.shape[1:]), values.dtype)])
 
 
 def _words(pool: Pool, around: _Neighbours, trust: float) -> Signals:
@@ -74,19 +79,13 @@ def _words(pool: Pool, around: _Neighbours, trust: float) -> Signals:
     counts = _padded(pool.counts)
     present = np.minimum(counts, 1)
     lengths = np.append(items["length"] / corpus.item_length, 1)
-    window, span, nearby = counts[:-1].copy(), lengths[:-1].copy(), present[:-1]
-    for places, share in (
-        (around.previous, 0.5),
-        (around.next, 0.3),
-        (around.second_previous, 0.3),
-        (around.second_next, 0.15),
-    ):
-        window += share * counts[places]
-        span += share * lengths[places]
-        nearby = np.maximum(nearby, (share + 0.2) * present[places])
+    others = counts.take(around.nearest, 0)
+    window = pool.counts + (_SHARES[:, None, None] * others).sum(axis=0)
+    span = lengths[:-1] + _SHARES @ lengths[around.nearest]
+    nearby = np.maximum(present[:-1], ((_SHARES[:, None, None] + 0.2) * np.minimum(others, 1)).max(axis=0))
     passage = corpus.bm25(passages["counts"], passages["length"] / corpus.passage_length, 0.5)
     passage = trust * share_of_best(pool.per_item(np.maximum, passage))
-    fresh = present[:-1] * (1 - np.maximum(*(present[places] for places in around.earlier)))
+    fresh = present[:-1] * (1 - np.maximum(*(present.take(places, 0) for places in around.earlier)))
     return {
         "passage": passage,
         "context": trust * share_of_best(corpus.bm25(window, span / 2.25, 0.5)),
@@ -97,13 +96,12 @@ def _words(pool: Pool, around: _Neighbours, trust: float) -> Signals:
 
 
 def _meaning(pool: Pool, around: _Neighbours, direction: Array, words: Array) -> Signals:
-    corpus, vectors = pool.corpus, _padded(pool.vectors)
+    corpus = pool.corpus
     top = max(float(pool.closeness.max()), 0.1)
     # What is not embedded yet, such as the last message written, is taken to mean what its words suggest.
     guess = np.where(pool.embedded, 0, words)
     meaning = pool.closeness / top + guess
-    context = vectors[:-1] + 0.5 * vectors[around.previous] + 0.3 * vectors[around.next]
-    context = context @ direction / np.sqrt(np.einsum("ij,ij->i", context, context) + 1e-9)
+    context = _closeness_in_context(pool.vectors, around, direction)
     # A word is on topic if the passages that have it are close in meaning.
     on_topic = np.maximum(pool.passage_closeness, 0) @ pool.present / (pool.present.sum(axis=0) + 1) + 1e-3
     lengths = pool.items["length"] / corpus.item_length
@@ -114,6 +112,19 @@ def _meaning(pool: Pool, around: _Neighbours, direction: Array, words: Array) ->
         "next_meaning": _padded(meaning)[around.next],
         "topic_words": share_of_best(corpus.bm25(pool.counts, lengths, emphasis=on_topic)),
     }
+
+
+def _closeness_in_context(vectors: Array, around: _Neighbours, direction: Array) -> Array:
+    """The cosine of each vector with its neighbours' added in. Worked out from products, which copies far less."""
+    before, after = vectors.take(around.previous, 0), vectors.take(around.next, 0)
+    early, late = _SHARES[0] * (around.previous != NOBODY), _SHARES[1] * (around.next != NOBODY)
+    along, square = vectors @ direction, np.vecdot(vectors, vectors)
+    along = along + early * along[around.previous] + late * along[around.next]
+    square = square + early**2 * square[around.previous] + late**2 * square[around.next]
+    square += 2 * (early * np.vecdot(vectors, before) + late * np.vecdot(vectors, after))
+    square += 2 * early * late * np.vecdot(before, after)
+    cosines: Array = along / np.sqrt(square + 1e-9)
+    return cosines
 
 
 def _manner(pool: Pool, question: Question, doubt: Array) -> Signals:
