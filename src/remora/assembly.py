@@ -6,6 +6,9 @@ from pathlib import Path
 
 from remora.app import App
 from remora.home import Home
+from remora.settings import load_settings
+from remora.store import audit
+from remora.store.troubles import require_database
 
 
 @cache
@@ -18,4 +21,9 @@ def load_declarations() -> None:
 
 def open_app(home: Home, *, by_hand: bool = False) -> App:
     load_declarations()
-    return App(home, by_hand=by_hand)
+    if load_settings(home).database_url is None:
+        require_database(home)
+    app = App(home, by_hand=by_hand)
+    with app.db.read() as connection:
+        audit.resume(connection)
+    return app

@@ -4,11 +4,16 @@ import json
 import os
 import socket
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from remora import __version__
 from remora.errors import Invalid, RemoraError, Unavailable
 from remora.home import Home
+
+# A caller that set no timeout has the service examined after this long without an answer.
+_SILENCE_SECONDS = 30.0
 
 
 class NotRunning(Unavailable):
@@ -46,30 +51,38 @@ class Client:
     def address(self) -> dict[str, Any]:
         try:
             address: dict[str, Any] = json.loads(self._address_file.read_bytes())
-        except (OSError, ValueError):
+            pid = int(address["pid"])
+        except (OSError, ValueError, KeyError, TypeError):
             raise NotRunning("The service is not running.") from None
         # After a kill the file stays, and another program may have taken the port.
-        if not _alive(address["pid"]):
+        if not _alive(pid):
             raise NotRunning("The service is not running.")
         return address
 
     def _send(self, path: str, fields: dict[str, Any]) -> dict[str, Any]:
         try:
-            return self._post(path, fields)
+            address = self.address()
+            if not (self._may_start and is_outdated(address)):
+                return self._post(address, path, fields)
         except NotRunning:
             if not self._may_start:
                 raise
-        from remora.launcher import start_service
+        self._start()
+        return self._post(self.address(), path, fields)
 
-        start_service(self.home, self._timeout)
-        return self._post(path, fields)
+    def _start(self) -> None:
+        if self._may_start:
+            from remora.launcher import start_service
 
-    def _post(self, path: str, fields: dict[str, Any]) -> dict[str, Any]:
-        address = self.address()
+            start_service(self.home, self._timeout)
+
+    def _post(self, address: dict[str, Any], path: str, fields: dict[str, Any]) -> dict[str, Any]:
         headers = {"authorization": f"Bearer {address['token']}", "content-type": "application/json", **self.headers}
         body = json.dumps(fields, default=_as_text).encode()
         try:
-            head, answer = _exchange(address["url"].removeprefix("http://"), path, headers, body, self._timeout)
+            host = address["url"].removeprefix("http://")
+            # Starting replaces a service that hangs, which ends the wait, and leaves one that is merely busy.
+            head, answer = _exchange(host, path, headers, body, self._timeout, self._start)
             if b"\r\nremora-version:" not in head:
                 raise NotRunning("Another program answers where the service was.")
             status, reply = int(head.split()[1]), dict(json.loads(answer))
@@ -82,7 +95,18 @@ class Client:
         return reply
 
 
-def _exchange(host: str, path: str, headers: dict[str, str], body: bytes, timeout: float | None) -> tuple[bytes, bytes]:
+def is_outdated(address: dict[str, Any]) -> bool:
+    """Whether the service that wrote this address is of an earlier release than the caller."""
+    if (running := address.get("version", __version__)) == __version__:
+        return False
+    from packaging.version import Version
+
+    return Version(running) < Version(__version__)
+
+
+def _exchange(
+    host: str, path: str, headers: dict[str, str], body: bytes, timeout: float | None, on_silence: Callable[[], None]
+) -> tuple[bytes, bytes]:
     """The head and body of the reply to one request. Importing `http.client` would add half to a hook's CPU time."""
     name, _, port = host.partition(":")
     lines = [f"POST {path} HTTP/1.0", f"host: {host}", f"content-length: {len(body)}"]
@@ -93,7 +117,16 @@ def _exchange(host: str, path: str, headers: dict[str, str], body: bytes, timeou
         connection.settimeout(timeout)
         connection.connect((name, int(port)))
         connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)
-        reply = b"".join(iter(lambda: connection.recv(1 << 20), b""))
+        connection.settimeout(timeout or _SILENCE_SECONDS)
+        parts: list[bytes] = []
+        while not parts or parts[-1]:
+            try:
+                parts.append(connection.recv(1 << 20))
+            except TimeoutError:
+                if timeout:
+                    raise
+                on_silence()
+        reply = b"".join(parts)
     if not reply:
         raise ConnectionError("it closed the connection")
     head, _, answer = reply.partition(b"\r\n\r\n")

@@ -1,5 +1,8 @@
 """Errors that a caller can act on. Each message names the cause."""
 
+import errno
+from pathlib import Path
+
 
 class RemoraError(Exception):
     code = "error"
@@ -46,3 +49,27 @@ class TooLarge(RemoraError):
 class Unavailable(RemoraError):
     code = "unavailable"
     status = 503
+
+
+class DiskFull(Unavailable):
+    code = "disk_full"
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(f"The disk is full, or refuses writes. Free some space for {home}; Remora then carries on.")
+
+
+class ReadOnly(Unavailable):
+    code = "read_only"
+
+    def __init__(self, home: Path) -> None:
+        super().__init__(f"{home} or a file in it is read-only. Make it writable, or point REMORA_HOME elsewhere.")
+
+
+def disk_trouble(error: BaseException, home: Path) -> Unavailable | None:
+    """What to tell the user, if the system's error says that the home cannot be written."""
+    if not isinstance(error, OSError):
+        return None
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return DiskFull(home)
+    refused = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+    return ReadOnly(home) if refused and Path(str(error.filename)).is_relative_to(home) else None

@@ -5,20 +5,24 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping
 
 import psutil
 from filelock import FileLock, Timeout
 
-from remora.client import Client, NotRunning
-from remora.errors import RemoraError, Unavailable
+from remora.client import Client, NotRunning, is_outdated
+from remora.errors import RemoraError, Unavailable, disk_trouble
 from remora.home import Home, own_command
 
 _START_SECONDS = 60.0
 _HUNG_SECONDS = 15.0
 _STOP_SECONDS = 10.0
 _POLL_SECONDS = 0.02
+
+# Once each: after a downgrade, a caller that is still running would start the same release again and again.
+_retired: set[object] = set()
 
 _SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE|DATABASE_URL|_DSN$|_PAT$", re.I)
 
@@ -32,12 +36,13 @@ def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
 
 def start_service(home: Home, timeout: float | None = None) -> None:
     """Return once the service answers. Replaces one that hangs, if `timeout` leaves the time to be sure of that."""
-    home.create()
     timeout = timeout or _START_SECONDS
     deadline = time.monotonic() + timeout
     try:
+        home.create()
         # Of many callers at once, one starts it and the others find it running.
         with FileLock(home.root / "start.lock", timeout=timeout, mode=0o600):
+            _retire_outdated(home)
             try:
                 if _answers(home, min(timeout, _HUNG_SECONDS)):
                     return
@@ -48,6 +53,8 @@ def start_service(home: Home, timeout: float | None = None) -> None:
             _launch(home, deadline)
     except Timeout:
         raise Unavailable(f"The service is still starting. Its log is {home.log}.") from None
+    except OSError as error:
+        raise disk_trouble(error, home.root) or Unavailable(f"The service could not start. {error}") from None
 
 
 def stop_service(home: Home) -> bool:
@@ -62,6 +69,18 @@ def stop_service(home: Home) -> bool:
     if not _locked(home):
         home.withdraw_addresses()
     return process is not None
+
+
+def _retire_outdated(home: Home) -> None:
+    """An upgrade takes effect at once. A service that a person runs is theirs to restart."""
+    with contextlib.suppress(NotRunning, psutil.Error):
+        address = Client(home).address()
+        release = (home.root, address.get("version"))
+        if is_outdated(address) and release not in _retired:
+            process = _own_process(home)
+            if process and "--on-demand" in process.cmdline():
+                _retired.add(release)
+                stop_service(home)
 
 
 def _answers(home: Home, timeout: float) -> bool:
@@ -102,6 +121,10 @@ def _launch(home: Home, deadline: float) -> None:
                 return
         if child is not None and child.poll() is not None and not _locked(home):
             cause = report.read_text(encoding="utf-8", errors="replace").strip().removeprefix("remora: ")[-1000:]
+            if not cause:
+                # A full disk has no room for the report either. This raises it.
+                with tempfile.TemporaryFile(dir=home.root) as probe:
+                    probe.write(bytes(1 << 16))
             raise Unavailable(f"The service could not start. {cause}")
     raise Unavailable(f"The service is still starting. Its log is {home.log}.")
 
@@ -126,8 +149,12 @@ def _own_process(home: Home) -> psutil.Process | None:
     """The service's process, only if it is certain that the id has not gone to another since."""
     try:
         process = psutil.Process(Client(home).address()["pid"])
-        older_than_address = process.create_time() <= home.owner_address.stat().st_mtime + 2
-        return process if _locked(home) and older_than_address and "serve" in process.cmdline() else None
+        if not (_locked(home) and "serve" in process.cmdline()):
+            return None
+        if process.create_time() <= home.owner_address.stat().st_mtime + 2:
+            return process
+        # Setting the clock forward moves the time at which a process seems to have begun.
+        return process if str(home.lock.resolve()) in {file.path for file in process.open_files()} else None
     except (NotRunning, OSError, psutil.Error):
         return None
 

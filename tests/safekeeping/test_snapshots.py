@@ -45,7 +45,7 @@ def test_five_rotate_in_order_even_when_the_clock_goes_back(home, owner, fake_cl
     # The snapshot before the restore rotates this one away.
     owner.store(text="Rack 7 holds the build server")
     owner.restore_snapshot(id=taken[2])
-    assert owner.list_facts(status="upcoming")["total"] == 3
+    assert owner.list_facts()["total"] == 3
 
 
 def test_a_restore_goes_back_and_can_be_taken_back(app, owner):

@@ -94,7 +94,9 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
         known = message_rows(connection, project, list(said)) if before else {}
         unseen = [(id_, said[id_], text) for id_, text in texts.items() if id_ not in known]
         if not switches.on("capture"):
-            exclude(connection, project, [id_ for id_, each, _ in unseen if not switches.captured_at(each.time)])
+            doubted = clock.now() - _LIVE_MILLIS if switches.ahead_of_clock else 2**62
+            while_off = [id_ for id_, each, _ in unseen if each.time > doubted or not switches.captured_at(each.time)]
+            exclude(connection, project, while_off)
             _drop_title(connection, project, session)
             return Outcome(paused=True)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Row, and_, case, func, or_, select
+from sqlalchemy import ColumnElement, Connection, FromClause, Row, and_, case, func, or_, select
 
 from remora import clock
 from remora.facts.tables import facts
@@ -16,6 +16,7 @@ Scope = Literal["session", "project", "user"]
 Status = Literal["current", "upcoming", "expired", "superseded", "archived", "forgotten"]
 FactKind = Literal["world", "experience", "observation"]
 Basis = Literal["deduction", "pattern", "contradiction"]
+Now = int | ColumnElement[int]
 
 SHARED = "shared"
 """The observer of the canonical layer, which every assistant reads."""
@@ -93,6 +94,8 @@ class Fact:
     def status(self, now: int) -> Status:
         if self.hidden:
             return "forgotten"
+        # The clock may have been set back, but the present is not before what has already happened to the fact.
+        now = max(now, self.recorded_at, self.superseded_at or now)
         if self.ended(now):
             return "superseded" if self.superseded_by else "expired"
         if self.valid_from is not None and self.valid_from > now:
@@ -119,18 +122,24 @@ def status_at(now: int) -> ColumnElement[str]:
     """`Fact.status`, for a query."""
     return case(
         (facts.c.hidden, "forgotten"),
-        (facts.c.valid_to <= now, case((facts.c.superseded_by.is_(None), "expired"), else_="superseded")),
-        (facts.c.valid_from > now, "upcoming"),
+        (_has_ended(facts, now), case((facts.c.superseded_by.is_(None), "expired"), else_="superseded")),
+        (_is_to_come(facts, now), "upcoming"),
         (facts.c.archived, "archived"),
         else_="current",
     )
 
 
-def true_at(time: int) -> ColumnElement[bool]:
-    return and_(
-        or_(facts.c.valid_from.is_(None), facts.c.valid_from <= time),
-        or_(facts.c.valid_to.is_(None), facts.c.valid_to > time),
-    )
+def true_at(now: Now, table: FromClause = facts) -> ColumnElement[bool]:
+    """Neither upcoming nor ended, as `Fact.status` has it."""
+    return and_(_is_to_come(table, now).is_not(True), _has_ended(table, now).is_not(True))
+
+
+def _is_to_come(table: FromClause, now: Now) -> ColumnElement[bool]:
+    return and_(table.c.valid_from > now, table.c.valid_from > table.c.recorded_at)
+
+
+def _has_ended(table: FromClause, now: Now) -> ColumnElement[bool]:
+    return or_(table.c.valid_to <= now, table.c.valid_to <= func.coalesce(table.c.superseded_at, table.c.recorded_at))
 
 
 def select_facts(connection: Connection, project: str, *where: ColumnElement[bool], hidden: bool = False) -> list[Fact]:

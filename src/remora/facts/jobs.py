@@ -9,6 +9,7 @@ from remora.app import App
 from remora.facts.fact import Fact, select_facts
 from remora.facts.tables import facts
 from remora.facts.versions import update_fact, weight_of
+from remora.jobs.leaps import clock_in_doubt
 from remora.jobs.queue import job
 from remora.search.tables import passages
 from remora.store.audit import record
@@ -20,6 +21,8 @@ _ARCHIVE_BELOW = 0.125
 
 @job("fade", at_start=True)
 def fade(app: App, _: str) -> float:
+    if clock_in_doubt(app.home):
+        return clock.DAY / clock.SECOND
     now, half_life = clock.now(), app.settings.half_life_days
     with app.db.read() as connection:
         idle = connection.execute(

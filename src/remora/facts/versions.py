@@ -76,7 +76,8 @@ def history_of(connection: Connection, fact: Fact) -> list[Fact]:
 def _standing(fact: Fact, strength: float = 1.0) -> dict[str, Any]:
     """What the indexes must know to filter and weigh it."""
     # Told today of a change next week, one goes on believing the old fact until then.
-    known_to = None if fact.superseded_at is None else max(fact.superseded_at, fact.valid_to or 0)
+    # That stops just short of its end, by which an index tells it from a fact that has ended already.
+    known_to = None if fact.superseded_at is None else max(fact.superseded_at, (fact.valid_to or 0) - 1)
     return {
         "valid_from": fact.valid_from,
         "valid_to": fact.valid_to,

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import func, select
 
+from remora import clock
 from remora.archive.headings import headings_of
 from remora.archive.tables import messages, sessions
 from remora.attachments.listing import readable_size, visible
@@ -17,11 +18,14 @@ from remora.projects.access import is_on
 from remora.projects.finding import all_projects
 from remora.projects.things import KINDS
 from remora.recall.notes import NOTES_CHARS, USUAL_NAMES, read_notes
+from remora.safekeeping.scrubbing import DISCARD
 from remora.screening.blocks import one_line
 from remora.search.index_files import size
 from remora.search.searcher import Searcher
+from remora.store.tables import audit
 
 _BUSIEST = 5
+_DISCARDS_SHOWN_MILLIS = 30 * clock.DAY
 _SPARE_BYTES = 100_000_000
 
 
@@ -60,6 +64,23 @@ def disk(exam: Examination) -> Iterator[Finding]:
         yield problem("The disk is almost full.", "Free some space, or set `retention_days`.")
     elif free < database:
         yield warning("A purge needs as much free space as the database takes.", "Free some space.")
+
+
+def database(exam: Examination) -> Iterator[Finding]:
+    # This reads the whole file, which an agent's turn should not wait for.
+    if exam.by_agent:
+        return
+    exam.app.db.check()
+    yield fine("Intact.")
+    lately = select(audit).where(audit.c.action == DISCARD, audit.c.time > clock.now() - _DISCARDS_SHOWN_MILLIS)
+    with exam.app.db.read() as connection:
+        discards = connection.execute(lately.order_by(audit.c.id)).all()
+    for each in discards:
+        yield warning(
+            f"The backup {each.ref} was deleted at {exam.when(each.time)}: it could not be read, "
+            "so text that was purged or past `retention_days` could not be cleared from it.",
+            "`remora snapshot list` shows what is left.",
+        )
 
 
 def busiest(exam: Examination) -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from remora.health.findings import Examination, Finding, counted, problem
 from remora.operation import Call, FromHost, Reply
 from remora.projects.finding import existing_project
 from remora.search.dates import zone_of
+from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,7 @@ _CHECKS: dict[str, Callable[[Examination], Iterator[Finding]]] = {
     "memory": content_checks.contents,
     "index": content_checks.index,
     "disk": content_checks.disk,
+    "database": content_checks.database,
     "busiest sessions": content_checks.busiest,
     "attachments": content_checks.attachments,
     "archives": host_checks.host_archives,
@@ -80,5 +82,7 @@ def _run(name: str, exam: Examination) -> list[Finding]:
         return [problem(str(error))]
     except Exception as error:
         log.exception("The check of %s failed", name)
+        if trouble := trouble_behind(error, exam.app.home):
+            return [problem(str(trouble))]
         advice = f"See {exam.app.home.log}. `remora doctor --fix` mends an index; a damaged database needs a backup."
         return [problem(f"This check failed: {cause_of(error)}.", advice)]

@@ -4,12 +4,13 @@ import logging
 import threading
 from typing import Any, Literal
 
-from sqlalchemy import Row, select
+from sqlalchemy import Connection, Row, select
 
 from remora import clock
 from remora.app import App
 from remora.jobs.queue import KINDS, NotNow, changed, enqueue, wake
 from remora.jobs.tables import jobs
+from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
 
@@ -19,10 +20,16 @@ _LONGEST_WAIT_SECONDS = 60.0
 _SETTLE_SECONDS = 0.05
 _MOST_SETTLES = 20
 _BROKEN_SECONDS = 5.0
+_SET_BACK_MILLIS = 5 * clock.SECOND
 
 _Run = Literal["settled", "asked again"]
 
 _SCHEDULED = select(jobs).where(jobs.c.run_at.is_not(None)).order_by(jobs.c.run_at)
+
+
+def _make_due(connection: Connection) -> None:
+    """For when the clock may have been set back. A job that runs early says again how long it wants to wait."""
+    connection.execute(jobs.update().where(jobs.c.run_at > clock.now()).values(run_at=clock.now()))
 
 
 class Worker:
@@ -30,10 +37,12 @@ class Worker:
         self._app = app
         self._lanes: dict[str, threading.Thread] = {}
         self._stopping = threading.Event()
+        self._clock_seen = clock.now()
 
     def start(self) -> None:
         with self._app.db.write() as connection:
             connection.execute(jobs.update().where(jobs.c.run_at.is_(None)).values(run_at=clock.now(), attempts=0))
+            _make_due(connection)
             for name, kind in KINDS.items():
                 if kind.at_start:
                     enqueue(connection, name)
@@ -71,6 +80,10 @@ class Worker:
 
     def _open_lanes(self) -> float:
         """Returns the seconds until the next job is due."""
+        if (now := clock.now()) < self._clock_seen - _SET_BACK_MILLIS:
+            with self._app.db.write() as connection:
+                _make_due(connection)
+        self._clock_seen = now
         with self._app.db.read() as connection:
             scheduled = connection.execute(_SCHEDULED).all()
         for row in scheduled:
@@ -106,6 +119,9 @@ class Worker:
             return self._settle(row, _LONGEST_WAIT_SECONDS if KINDS[kind].ready(self._app) else 0)
         except Exception as error:
             log.exception("Job %s failed", kind)
+            # However long a full disk lasts, the job is not given up.
+            if trouble := trouble_behind(error, self._app.home):
+                return self._settle(row, 4.0 ** min(row.attempts, _ATTEMPTS - 2), str(trouble))
             backoff = 4.0**row.attempts if row.attempts + 1 < _ATTEMPTS else None
             return self._settle(row, backoff, f"{type(error).__name__}: {error}"[:500])
         return self._settle(row, again)

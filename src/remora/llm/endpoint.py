@@ -15,6 +15,7 @@ from remora.settings import Settings
 _REPLY_SECONDS = 300.0
 _CONNECT_SECONDS = 10.0
 _REPLY_BYTES = 8_000_000
+_IF_SILENT = "Remora tries again by itself; if this lasts, check the server at llm_url."
 _ADVICE = {
     401: "The key is wrong or has expired: set a new one with `remora model use URL --key`.",
     402: "The account's balance has run out.",
@@ -103,13 +104,15 @@ class Endpoint:
                 for chunk in response.iter_bytes():
                     content += chunk
                     if time.monotonic() > deadline or len(content) > _REPLY_BYTES:
-                        raise Failure("silent", f"{self._host} did not finish its answer.")
+                        raise Failure("silent", f"{self._host} did not finish its answer. {_IF_SILENT}")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Failure(
                 "passing", f"{self._host} cannot be reached ({str(error) or type(error).__name__})."
             ) from None
         except httpx.HTTPError as error:
-            raise Failure("silent", f"{self._host} did not finish its answer ({type(error).__name__}).") from None
+            raise Failure(
+                "silent", f"{self._host} did not finish its answer ({type(error).__name__}). {_IF_SILENT}"
+            ) from None
         return bytes(content)
 
     def _refusal(self, response: httpx.Response) -> Failure:

@@ -113,7 +113,9 @@ def obstacle(app: App) -> str | None:
 def out_of_reach(provider: Provider) -> str | None:
     if isinstance(provider.route, Relay) and not provider.route.present:
         return NO_HOST
-    return provider.error if clock.now() < provider.resting_until else None
+    # A longer rest than any that is given means that the clock was set back.
+    resting = 0 < provider.resting_until - clock.now() <= _LONGEST_REST_SECONDS * clock.SECOND
+    return provider.error if resting else None
 
 
 def todays_budget(app: App) -> tuple[str, int]:

@@ -51,7 +51,7 @@ class Rule:
             return self.state
         if self.valid_to is not None and self.valid_to <= now:
             return "expired"
-        return "upcoming" if self.valid_from is not None and self.valid_from > now else "active"
+        return "upcoming" if self.valid_from is not None and self.valid_from > max(now, self.created_at) else "active"
 
 
 def select_rules(

@@ -6,8 +6,9 @@ A conversation's switch beats its project's, which beats the default. The settin
 from collections import defaultdict
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, func, select
 
+from remora import clock
 from remora.projects.finding import USER_WIDE
 from remora.projects.tables import switches
 from remora.settings import Settings
@@ -48,6 +49,11 @@ class Switches:
         chosen = self._chosen(feature, None)
         return bool(getattr(self._settings, feature)) and (not self._settings.opt_in_only if chosen is None else chosen)
 
+    @property
+    def ahead_of_clock(self) -> bool:
+        """The clock was set back past a flip, so a message's time no longer tells which side of it it is on."""
+        return any(flips[0][0] > clock.now() for flips in self._flips.values())
+
     def captured_at(self, time: int) -> bool:
         if not self._flips:
             return True
@@ -68,4 +74,9 @@ class Switches:
 
 
 def flip(connection: Connection, project: str, session: str, feature: str, enabled: bool, time: int) -> None:
-    put(connection, switches, project_id=project, session=session, feature=feature, time=time, enabled=enabled)
+    switch = {"project_id": project, "session": session, "feature": feature}
+    last = connection.scalar(select(func.max(switches.c.time)).filter_by(**switch))
+    put(connection, switches, **switch, time=time, enabled=enabled)
+    # The clock was set back. The newest decision must still be the last.
+    if last is not None and last > max(time, clock.now()):
+        put(connection, switches, **switch, time=last + 1, enabled=enabled)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import tzinfo
 
-from sqlalchemy import BigInteger, Connection, String, bindparam, exists, func, or_, select
+from sqlalchemy import BigInteger, Connection, String, bindparam, exists, func, select
 
-from remora.facts.fact import SHARED, Authority, Fact
+from remora.facts.fact import SHARED, Authority, Fact, true_at
 from remora.facts.tables import facts
 from remora.projects.anchor_notes import AnchorNote
 from remora.screening.blocks import one_line
@@ -23,8 +23,7 @@ _TRUE_NOW = {
     table: (
         ~table.c.hidden,
         ~table.c.session_only,
-        or_(table.c.valid_from.is_(None), table.c.valid_from <= _NOW),
-        or_(table.c.valid_to.is_(None), table.c.valid_to > _NOW),
+        true_at(_NOW, table),
     )
     for table in (_top, _rival)
 }

@@ -145,7 +145,7 @@ def _in_time(request: SearchRequest, at: int | None) -> Within:
         raise Invalid("`at` goes with the modes historical and belief, and they need it.")
     return {
         "current": Within(valid_at=clock.now()),
-        "historical": Within(valid_at=at, archived=True),
+        "historical": Within(valid_at=at, historical=True, archived=True),
         "belief": Within(known_at=at, archived=True),
         "associative": Within(archived=True),
     }[mode]

@@ -5,6 +5,7 @@ from sqlalchemy import select
 from remora import clock
 from remora.app import App
 from remora.archive.tables import sessions
+from remora.jobs.leaps import clock_in_doubt
 from remora.jobs.queue import job
 from remora.projects.things import KINDS, Ref
 from remora.safekeeping.purging import remove
@@ -13,6 +14,7 @@ from remora.safekeeping.snapshotting import snapshot_if_changed
 from remora.search.searcher import Searcher
 from remora.store.audit import record
 from remora.store.snapshots import snapshots_in
+from remora.store.tables import audit
 
 __all__ = ["scrub"]
 
@@ -40,7 +42,7 @@ def reindex(app: App, project: str) -> None:
 @job("retention", at_start=True)
 def retention(app: App, _: str) -> float:
     """Old conversations go; the facts that were taken from them stay."""
-    if days := app.settings.retention_days:
+    if not clock_in_doubt(app.home) and (days := app.settings.retention_days):
         idle = select(sessions).where(sessions.c.updated_at < clock.now() - days * clock.DAY)
         with app.db.write() as connection:
             for row in connection.execute(idle).all():
@@ -51,6 +53,11 @@ def retention(app: App, _: str) -> float:
 
 @job("daily snapshot", at_start=True)
 def daily_snapshot(app: App, _: str) -> float:
-    if not any(0 <= clock.now() - each.time < clock.DAY for each in snapshots_in(app.home.snapshots)):
+    # Not the time in its id, which stays ahead for good once the clock has been.
+    newest = [each.id for each in snapshots_in(app.home.snapshots)[-1:]]
+    noted = select(audit.c.time).where(audit.c.action == "snapshot", audit.c.ref.in_(newest))
+    with app.db.read() as connection:
+        taken = connection.scalar(noted.order_by(audit.c.id.desc()).limit(1))
+    if taken is None or not 0 <= clock.now() - taken < clock.DAY:
         snapshot_if_changed(app, "daily")
     return _HOUR_SECONDS

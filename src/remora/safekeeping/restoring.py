@@ -22,6 +22,7 @@ from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
 from remora.store.audit import record
 from remora.store.database import Database, database_path, insert_missing, put
+from remora.store.drafts import drafting
 from remora.store.schema import metadata
 from remora.store.scratch import scratch
 from remora.store.snapshots import Snapshot, find_snapshot
@@ -52,17 +53,19 @@ def restore(app: App, id_: str, actor: str) -> tuple[Snapshot, Snapshot | None]:
 def restore_unopenable(home: Home, url: str | None, id_: str) -> tuple[Snapshot, Path]:
     """For when no service can run. Returns the snapshot, and the folder that now holds the old database."""
     snapshot, path = find_snapshot(home.snapshots, id_), database_path(home, url)
-    with scratch(snapshot.file) as copy:
+    with scratch(snapshot.file) as copy, drafting(path) as draft:
         copy.execute(jobs.delete())
         _prepare(home, copy, snapshot, "owner")
+        # Built beside its place, so that neither a kill nor a full disk leaves an empty database there.
+        with closing(Database(home, f"sqlite:///{draft}")) as db:
+            db.replace_with(copy)
         aside = home.root / SET_ASIDE / f"{clock.to_datetime(clock.now()):%Y%m%d-%H%M%S-%f}"
         aside.mkdir(mode=0o700, parents=True)
-        for file in (path.with_name(path.name + end) for end in ("-shm", "-wal", "")):
+        for file in (path.with_name(path.name + end) for end in ("", "-wal", "-shm")):
             if file.exists():
                 shutil.move(file, aside)
         shutil.rmtree(home.index, ignore_errors=True)
-        with closing(Database(home, url)) as db:
-            db.replace_with(copy)
+        draft.replace(path)
     return snapshot, aside
 
 

@@ -16,14 +16,16 @@ from remora.projects.things import Ref
 from remora.safekeeping.markers import carry_markers, obey_markers, pairs_between
 from remora.safekeeping.purging import clear_project, purge
 from remora.safekeeping.reach import Reach
-from remora.safekeeping.snapshotting import handling_snapshots
+from remora.safekeeping.snapshotting import WHOLE_HOME, handling_snapshots
 from remora.safekeeping.spare_markers import save_markers
 from remora.search.searcher import Searcher
+from remora.store.audit import record
 from remora.store.migrate import NewerFormat
 from remora.store.scratch import scratch
 from remora.store.snapshots import Snapshot, remove_drafts, save_snapshot, snapshots_in
 
 SET_ASIDE = "set-aside"
+DISCARD = "discard backup"
 PATIENCE_SECONDS = 5.0
 
 
@@ -49,6 +51,7 @@ def scrub(app: App, cause: str = "", reach: Reach | None = None) -> Scrubbed:
         discarded = [each.id for each in snapshots if not _scrub_snapshot(app, each, whole, cause, reach)]
         remove_drafts(app.home.snapshots)
         for folder in sorted((app.home.root / SET_ASIDE).glob("*")):
+            _note_discard(app, f"{SET_ASIDE}/{folder.name}")
             shutil.rmtree(folder)
             discarded.append(str(folder))
         # An error's message can quote whatever was being worked on.
@@ -89,8 +92,15 @@ def _scrub_snapshot(app: App, snapshot: Snapshot, whole: list[str], cause: str, 
             return True
     except NewerFormat:
         pass
+    _note_discard(app, snapshot.id)
     snapshot.file.unlink()
     return False
+
+
+def _note_discard(app: App, name: str) -> None:
+    """For doctor, since retention has no reply to say it in."""
+    with app.db.write() as connection:
+        record(connection, WHOLE_HOME, "service", DISCARD, name)
 
 
 def _purge_copy(live: Connection, copy: Connection, whole: list[str], cause: str, reach: Reach | None) -> None:

@@ -178,7 +178,11 @@ class Catalog:
             ).T
         numbers, valid_from, valid_to, known_from, known_to, audience = self._limit_table
         outside = (audience != 0) & (audience != self.number_of(within.audience))
-        for at, start, end in (within.valid_at, valid_from, valid_to), (within.known_at, known_from, known_to):
+        valid_at: int | Array | None = within.valid_at
+        if valid_at is not None and not within.historical:
+            # The clock may have been set back, but the present is not before what has already happened to an item.
+            valid_at = np.fmax(valid_at, np.fmax(known_from, np.where(valid_to <= known_to, valid_to, np.nan)))
+        for at, start, end in (valid_at, valid_from, valid_to), (within.known_at, known_from, known_to):
             if at is not None:
                 outside |= (at < start) | (at >= end)
         found: Array = numbers[outside].astype(np.intp)

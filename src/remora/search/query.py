@@ -11,6 +11,8 @@ class Within:
 
     kinds: Set[str] | None = None
     valid_at: int | None = None
+    historical: bool = False
+    """`valid_at` is a time that was asked for, and not the clock's reading of the present."""
     known_at: int | None = None
     archived: bool = False
     audience: str | None = None

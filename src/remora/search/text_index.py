@@ -7,8 +7,10 @@ import json
 import logging
 import shutil
 import threading
+import time
 import zlib
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 COMMIT_AFTER_ROWS = 256
 _WAIT_AFTER_ROWS = 4096
 _WRITER_BYTES = 30_000_000
+LOOK_EVERY_SECONDS = 1.0
 _CHECKSUMS = "checksums.json"
 _SCHEMA = (
     SchemaBuilder()
@@ -67,6 +70,8 @@ class TextIndex:
         self._checksums: dict[str, int] = {}
         self._worker: threading.Thread | None = None
         self._attempted = 0
+        self._stamps: dict[Path, tuple[int, int] | None] = {}
+        self._next_look = 0.0
 
     def open(self, rows: int) -> None:
         """Takes up what is on disk if it is intact, less any rows past those that were saved with it."""
@@ -85,6 +90,10 @@ class TextIndex:
 
     def follow(self, passages: PassageTerms) -> None:
         """Starts a commit when one is due, and waits for it if too many rows would be left to search without it."""
+        if self._was_overwritten():
+            log.warning("The keyword index in %s was changed from outside, and is built again", self.folder)
+            self.close()
+            self._attempted, self._stamps = 0, {}
         rows = len(passages.rows)
         if rows - self.committed.rows >= _WAIT_AFTER_ROWS:
             self.wait()
@@ -105,6 +114,13 @@ class TextIndex:
         """Unmaps the files, which Windows would otherwise refuse to delete."""
         self.wait()
         self.committed = Committed()
+
+    def _was_overwritten(self) -> bool:
+        """The files are mapped: reading a changed one gives nonsense, and a shortened one kills the process."""
+        if time.monotonic() < self._next_look:
+            return False
+        self._next_look = time.monotonic() + LOOK_EVERY_SECONDS
+        return any(_stamp(file) not in (stamp, None) for file, stamp in self._stamps.items())
 
     def _commit(self, codes: Array, starts: Array) -> None:
         try:
@@ -133,6 +149,8 @@ class TextIndex:
 
     def _publish(self, index: Index) -> None:
         (self.folder / _CHECKSUMS).write_text(json.dumps(self._sum_files()), encoding="utf-8")
+        mapped = [self.folder / name for name in self._checksums if name != "meta.json"]
+        self._stamps = {file: self._stamps.get(file) or _stamp(file) for file in mapped}
         index.reload()
         searcher = index.searcher()
         self.committed = Committed(searcher.num_docs, searcher)
@@ -144,6 +162,14 @@ class TextIndex:
         self._checksums.pop("meta.json", None)
         self._checksums = {file.name: self._checksums.get(file.name) or zlib.crc32(file.read_bytes()) for file in files}
         return self._checksums
+
+
+def _stamp(file: Path) -> tuple[int, int] | None:
+    """None for a deleted file, whose mapping stays whole."""
+    with suppress(OSError):
+        stat = file.stat()
+        return stat.st_size, stat.st_mtime_ns
+    return None
 
 
 def _term_queries(codes: Iterable[int]) -> list[Query]:

@@ -3,8 +3,9 @@
 import secrets
 import threading
 import time
+from contextlib import suppress
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, func, select
 
 from remora import clock
 from remora.store.tables import audit
@@ -22,9 +23,16 @@ def record(
     connection.execute(_INSERT, {"id": f"{_tick():016x}{secrets.token_hex(3)}", **entry})
 
 
-def _tick() -> int:
+def resume(connection: Connection) -> None:
+    """Later entries sort after the stored ones, even if the clock was set back since those."""
+    newest = connection.scalar(select(func.max(audit.c.id)).where(audit.c.id < "7")) or ""
+    with suppress(ValueError):
+        _tick(int(newest[:16], 16))
+
+
+def _tick(least: int = 0) -> int:
     """Nanoseconds that never repeat or run backwards, as a coarse clock's do."""
     global _last_tick  # noqa: PLW0603
     with _ticking:
-        _last_tick = max(_last_tick + 1, time.time_ns())
+        _last_tick = max(_last_tick + 1, time.time_ns(), least)
         return _last_tick

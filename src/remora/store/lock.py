@@ -81,7 +81,7 @@ class ReadLock:
         state, now = self._read(), clock.now()
         if state.failures >= FREE_ATTEMPTS:
             wait = min(2 ** (state.failures - FREE_ATTEMPTS), _LONGEST_WAIT_MINUTES) * _MINUTE
-            if (left := state.failed_at + wait - now) > 0:
+            if 0 < (left := state.failed_at + wait - now) <= wait:
                 message = f"Too many wrong passphrases. Try again in {math.ceil(left / _MINUTE)} min."
                 raise RemoraError(message, code="too_many_attempts", status=429)
         # Counted first, so that stopping the service in the middle gains no attempt.

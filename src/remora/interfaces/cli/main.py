@@ -6,7 +6,8 @@ import sys
 from importlib import import_module
 
 from remora import __version__
-from remora.errors import RemoraError
+from remora.errors import RemoraError, disk_trouble
+from remora.home import Home
 
 # Commands that run in this process: the module, its function, and a line of help.
 LOCAL = {
@@ -44,7 +45,7 @@ def main() -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
-        print(f"remora: {error}", file=sys.stderr)
+        print(f"remora: {disk_trouble(error, Home().root) or error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130

@@ -16,6 +16,7 @@ from remora.safekeeping.snapshot_operations import RestoreReply, listed
 from remora.settings import load_settings
 from remora.store.database import Damaged, Database
 from remora.store.migrate import NewerFormat
+from remora.store.troubles import Missing, require_database
 
 _LOCK_SECONDS = 30
 
@@ -29,9 +30,11 @@ def without_service(home: Home, name: str, fields: Mapping[str, Any], failure: R
     stop_service(home)
     with FileLock(home.lock, timeout=_LOCK_SECONDS, mode=0o600):
         try:
+            if url is None:
+                require_database(home)
             with closing(Database(home, url)) as db:
                 db.check()
-        except (Damaged, NewerFormat):
+        except (Damaged, Missing, NewerFormat):
             snapshot, aside = restore_unopenable(home, url, fields["id"])
             return RestoreReply(restored=snapshot.id, set_aside=str(aside))
     raise failure

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, BinaryIO
 
 from remora.client import Client
-from remora.errors import RemoraError, Unavailable
+from remora.errors import RemoraError, Unavailable, disk_trouble
 from remora.home import Home, own_command
 from remora.interfaces.hooks.memos import Memo
 
@@ -94,11 +94,13 @@ class Hook:
         if context := self._context(known):
             output = {"hookSpecificOutput": {"hookEventName": self._event, "additionalContext": context}}
         notice = self._notice(known, failure) or ({} if failure else self._model_notice(known))
-        with suppress(OSError):
+        try:
             self._memo.save(known)
-            return output | notice
-        # Without the memo, the notice would come on every turn.
-        return output
+        except OSError as error:
+            # Without the memo a notice would come on every turn, so it comes when a conversation begins.
+            trouble = disk_trouble(error, self._home.root) if self._event == "SessionStart" else None
+            notice = {"systemMessage": f"Remora: memory cannot be kept. {trouble}"} if trouble else {}
+        return output | notice
 
     def _context(self, known: dict[str, Any]) -> str:
         brief, before = self._brief, known.get("brief", 0)

@@ -35,8 +35,10 @@ class Memo:
         if not self._file.parent.is_dir():
             self._home.create()
             self._file.parent.mkdir(mode=0o700, exist_ok=True)
-        with os.fdopen(os.open(self._file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+        # Written over in place, which works on a full disk too.
+        with os.fdopen(os.open(self._file, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
             file.write(json.dumps(memo).encode())
+            file.truncate()
 
     def sweep_others(self) -> None:
         for file in self._file.parent.glob("for-*.json"):

@@ -12,6 +12,7 @@ from remora import limits
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.health.failures import Failures, cause_of
 from remora.operation import OPERATIONS, Call, Operation
+from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,10 @@ def watched(operation: Operation, call: Call) -> Iterator[None]:
         raise
     except Exception as error:
         log.exception("%s failed", operation.name)
+        if trouble := trouble_behind(error, call.app.home):
+            # A connection that was opened meanwhile would stay read-only.
+            call.app.db.engine.dispose()
+            raise trouble from None
         raise RemoraError(
             f"{operation.name} failed: {cause_of(error)}. See {call.app.home.log}.", code="internal", status=500
         ) from None

@@ -6,12 +6,14 @@ import os
 import socket
 import sys
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
 import uvicorn
 from filelock import FileLock, Timeout
 
+import remora
 from remora import __version__
 from remora.app import App
 from remora.assembly import open_app
@@ -29,6 +31,7 @@ from remora.llm.relay import Relay
 from remora.projects.outside import OutsideFlips
 from remora.search.embedding import Embeddings
 from remora.search.searcher import Searcher
+from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,17 @@ def serve(home: Home, *, on_demand: bool) -> None:
                 _Service(app).run()
     except Timeout:
         raise Conflict(f"A service is already running for {home.root}. `remora stop` ends it.") from None
+    except Exception as error:
+        if trouble := trouble_behind(error, home):
+            raise trouble from None
+        raise
+
+
+def _installation() -> int | None:
+    """Changes when Remora is upgraded or removed."""
+    with suppress(OSError):
+        return Path(remora.__file__).stat().st_mtime_ns
+    return None
 
 
 def _listen(port: int) -> socket.socket:
@@ -74,6 +88,7 @@ def _log_to(home: Home) -> None:
 class _Service(uvicorn.Server):
     def __init__(self, app: App) -> None:
         self._app = app
+        self._started_from = _installation()
         self._tokens = Tokens.of(app.home)
         self._listener = _listen(app.settings.port)
         self._port = self._listener.getsockname()[1]
@@ -130,23 +145,38 @@ class _Service(uvicorn.Server):
         self.should_exit = True
 
     def _watch(self, catalogued: bool) -> None:
-        """Follows the settings, and leaves when idle or when the home is gone."""
+        """Follows the settings, and leaves when idle, upgraded, or when the home or its database is gone."""
         app = self._app
-        app.part(Searcher).warm()
-        settings = app.settings if catalogued else None
+        settings = None
+        # The first search reports what is wrong.
+        with suppress(Exception):
+            settings = app.settings if catalogued else None
+            app.part(Searcher).warm()
         while not self._left.wait(min(_WATCH_SECONDS, settings.idle_minutes * 60) if settings else 1):
             try:
-                if not app.home.lock.exists() or self._unneeded():
+                if self._homeless() or self._unneeded():
                     self._leave()
-                elif settings is not app.settings:
-                    settings = app.settings
+                elif settings is not (latest := app.settings):
                     app.part(OutsideFlips).take_in()
                     write_catalog(app.home)
-            except RemoraError:
-                continue  # Every request reports broken settings.
+                    settings = latest
+            except Exception as error:
+                # Every request reports broken settings, a full disk and a damaged database.
+                if not isinstance(error, RemoraError) and not trouble_behind(error, app.home):
+                    log.exception("The service could not look after itself")
+
+    def _homeless(self) -> bool:
+        """Writes to a deleted database would be acknowledged, and lost."""
+        home = self._app.home
+        return not home.lock.exists() or (self._app.settings.database_url is None and not home.database.exists())
 
     def _unneeded(self) -> bool:
         settings = self._app.settings
-        if self._app.by_hand or settings.port or self._guard.idle_seconds < settings.idle_minutes * 60:
+        if self._app.by_hand or settings.port:
+            return False
+        # An open host would otherwise keep the old release running for good.
+        if self._guard.idle_seconds and _installation() != self._started_from:
+            return True
+        if self._guard.idle_seconds < settings.idle_minutes * 60:
             return False
         return not pending(self._app) and self._app.part(Embeddings).state != "loading"

@@ -194,20 +194,23 @@ function isAlive(pid) {
 function launch([program, ...args], home) {
   return new Promise((done, fail) => {
     const timer = setTimeout(() => fail(new Error('"remora start" did not finish')), START_TIMEOUT_MS).unref()
-    spawn(program, [...args, 'start'], {
+    const child = spawn(program, [...args, 'start'], {
       // Not DSH's own folder, where a project's files could stand in for the program.
       cwd: existsSync(home) ? home : homedir(),
       env: { ...process.env, REMORA_HOME: home },
-      stdio: 'ignore',
+      stdio: ['ignore', 'ignore', 'pipe'],
       windowsHide: true,
       // On Windows a detached child's children would open a console window.
       detached: process.platform !== 'win32',
     })
+    let cause = ''
+    child.stderr?.setEncoding('utf8').on('data', part => (cause = (cause + part).slice(-1000))).unref()
+    child
       .on('error', error => fail(error.code === 'ENOENT' ? new NotInstalled(`${program} was not found`) : error))
-      .on('exit', status => {
+      .on('exit', status => status === 0 && done())
+      .on('close', status => {
         clearTimeout(timer)
-        if (status === 0) done()
-        else fail(new Error(`"remora start" failed with status ${status}`))
+        fail(new Error(cause.trim().replace(/^remora: /, '') || `"remora start" failed with status ${status}`))
       })
       .unref()
   })

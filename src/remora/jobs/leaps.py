@@ -1,0 +1,27 @@
+"""A clock that is suddenly weeks ahead may be wrong, and what is removed for its age does not come back."""
+
+import json
+import threading
+from contextlib import suppress
+
+from remora import clock
+from remora.files import write_atomic
+from remora.home import Home
+
+_LEAP = 7 * clock.DAY
+_DOUBTED_FOR = clock.DAY
+
+_looking = threading.Lock()
+
+
+def clock_in_doubt(home: Home) -> bool:
+    """True for a day after a leap since the last call. A long holiday looks the same, and only delays the work."""
+    file, now = home.root / "clock.json", clock.now()
+    with _looking:
+        seen, leapt = now, 0
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            seen, leapt = map(int, json.loads(file.read_bytes()))
+        if now - seen > _LEAP:
+            leapt = now
+        write_atomic(file, json.dumps([now, leapt]))
+    return 0 <= now - leapt < _DOUBTED_FOR
