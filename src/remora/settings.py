@@ -132,6 +132,9 @@ class Settings(BaseSettings):
     index_memory_mib: int = _setting(
         256, "service", "Index memory, in MiB", "Past this, the projects used longest ago leave memory.", ge=1
     )
+    metrics_token: SecretStr | None = _setting(
+        None, "service", "Metrics token", "Opens `/metrics` to Prometheus, and nothing else.", restart=True
+    )
     json_logs: bool = _setting(
         False, "service", "JSON logs", "Log JSON lines to standard error, in place of the log file.", restart=True
     )

@@ -13,7 +13,7 @@ from remora.projects.finding import USER_WIDE
 from remora.projects.things import Ref
 from remora.search.dates import zone_of
 from remora.tasks.jobs import REVIEW
-from remora.tasks.reviews import add_review
+from remora.tasks.reviews import add_review, reviews_of
 from remora.tasks.tables import tasks
 from remora.tasks.task import IS_OPEN, select_tasks
 
@@ -26,6 +26,8 @@ def review_task(app: App, key: str) -> None:
     chosen = (IS_OPEN, tasks.c.id == id_)
     with app.db.read() as connection:
         late = [task for task in select_tasks(connection, [project], *chosen) if task.is_late(clock.now())]
+        # Once each time that it becomes late, even if the job is run again.
+        late = [task for task in late if all(each.time < task.late_from for each in reviews_of(connection, task))]
     switched_on = is_on(app, "capture", project, None) and is_on(app, "recall", project, None)
     if not (late and switched_on and app.settings.review_overdue_tasks):
         return

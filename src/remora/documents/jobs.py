@@ -6,7 +6,7 @@ from remora.documents.tables import intakes
 from remora.jobs.queue import job
 
 
-@job(JOB)
+@job(JOB, here=True)
 def store_document(app: App, intake: str) -> None:
     with app.db.read() as connection:
         waiting = connection.execute(select(intakes).filter_by(id=intake, state="waiting")).all()

@@ -1,7 +1,5 @@
 """One run of consolidation: the facts that are due, a batch to a call."""
 
-import threading
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice, zip_longest
@@ -24,6 +22,7 @@ from remora.search.searcher import Searcher
 from remora.search.snippets import snippet
 from remora.store.audit import record
 from remora.store.database import put
+from remora.store.sharing import turn
 
 STAGES: tuple[Stage, ...] = ("observe", "distil")
 
@@ -44,13 +43,6 @@ class Dream:
     problem: str | None = None
 
 
-class _Turns(defaultdict[str, threading.Lock]):
-    """One run at a time for each project, so that no fact is paid for twice."""
-
-    def __init__(self, _: App) -> None:
-        super().__init__(threading.Lock)
-
-
 def consolidate(
     app: App,
     project: str,
@@ -61,7 +53,8 @@ def consolidate(
     allowed: Callable[[], bool] = lambda: True,
 ) -> None:
     """Lets `NoModel` out. `allowed` is asked before and after each call."""
-    with app.part(_Turns)[project]:
+    # One run at a time for each project, so that no fact is paid for twice.
+    with turn(app.db, f"dream {project}"):
         for stage in stages:
             _run_stage(app, project, stage, dream, since, allowed)
     after_consolidation(app, project)

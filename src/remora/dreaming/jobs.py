@@ -13,7 +13,7 @@ from remora.dreaming.following import follow
 from remora.facts.tables import facts
 from remora.facts.versions import LISTENERS
 from remora.jobs.queue import job
-from remora.llm import NoModel, available, chosen_since
+from remora.llm import NoModel, available, chosen, chosen_since
 from remora.projects.access import is_on
 from remora.projects.tables import revisions
 
@@ -33,7 +33,8 @@ class _Looks(dict[str, _Look]):
         super().__init__()
 
 
-@job("dream", at_start=True)
+# A node with no model leaves it to one that has.
+@job("dream", at_start=True, ready=lambda app: chosen(app) or not app.db.shared)
 def dream_when_idle(app: App, _: str) -> float:
     if (since := chosen_since(app)) is None:
         return QUIET_SECONDS

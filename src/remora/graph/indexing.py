@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
 
 from remora.app import App
 from remora.facts.tables import facts
 from remora.graph.names import entity_id, is_name
 from remora.graph.spotting import spot
 from remora.graph.tables import entity_mentions, entity_notes, entity_progress
-from remora.projects.tables import places
+from remora.projects.finding import all_projects
+from remora.projects.tables import places, revisions
 from remora.search.tables import passages
 from remora.store.database import batches, insert_missing, put
 
@@ -39,6 +40,16 @@ _CHANGED = (
 _indexing = threading.Lock()
 
 
+def projects_behind(connection: Connection) -> list[str]:
+    seen = tuple_(*(func.coalesce(each, 0) for each in entity_progress.c["seen_revision", "seen_passage"]))
+    unread = select(passages.c.id).where(
+        passages.c.project_id == revisions.c.project, tuple_(passages.c.revision, passages.c.id) > seen
+    )
+    known = revisions.outerjoin(entity_progress, entity_progress.c.project == revisions.c.project)
+    behind = set(connection.scalars(select(revisions.c.project).select_from(known).where(unread.exists())))
+    return [project for project in all_projects(connection) if project in behind]
+
+
 def catch_up(app: App, projects: Iterable[str]) -> bool:
     """Before a look-up. False if more is left than a request should wait for; the job reads the rest."""
     behind = [each for each in projects if all(index_slice(app, each) for _ in range(_SLICES_ON_REQUEST))]
@@ -59,6 +70,9 @@ def index_slice(app: App, project: str) -> bool:
             mentions = list(_mentions(connection, project, things))
         stale = [row.id for row in changed if row.part < 0] + [row.id for parts in things.values() for row in parts]
         with app.db.write() as connection:
+            # Another node has been through it meanwhile.
+            if tuple(connection.execute(_PROGRESS, {"project": project}).first() or (0, 0)) != (revision, passage):
+                return True
             for batch in batches(stale):
                 connection.execute(entity_mentions.delete().where(entity_mentions.c.passage.in_(batch)))
             insert_missing(connection, entity_mentions, mentions)

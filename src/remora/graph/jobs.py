@@ -5,9 +5,8 @@ import threading
 import time
 
 from remora.app import App
-from remora.graph.indexing import index_slice
-from remora.jobs.queue import enqueue, job
-from remora.projects.finding import all_projects
+from remora.graph.indexing import index_slice, projects_behind
+from remora.jobs.queue import CHORES, enqueue, job
 from remora.search.tables import passages
 from remora.store.database import ON_CHANGE, Database
 
@@ -51,7 +50,7 @@ def index_entities(app: App, _: str) -> float | None:
     if time.monotonic() - app.wanted_at < PAUSE_SECONDS:
         return PAUSE_SECONDS
     with app.db.read() as connection:
-        projects = all_projects(connection)
+        projects = projects_behind(connection)
     behind = [project for project in projects if index_slice(app, project)]
     # An import has the processor until it pauses, and the follower then asks again.
     return 0 if behind and not follower.written.is_set() else None
@@ -62,4 +61,10 @@ def _note_write(db: Database) -> None:
         written.set()
 
 
+def _follow_own_writes(app: App) -> None:
+    """The job, which would start this, may only ever run on other nodes."""
+    app.part(Follower)
+
+
 ON_CHANGE[passages] = _note_write
+CHORES.append(_follow_own_writes)

@@ -24,7 +24,7 @@ def present_hosts(app: App) -> tuple[list[Host], dict[tuple[str, str], Row[Any]]
     """The hosts on this machine, and the last sighting in each place of each."""
     with app.db.read() as connection:
         seen = {(row.host, row.place): row for row in connection.execute(select(sightings))}
-        watched = connection.scalars(select(watches.c.path).where(watches.c.host == Dsh.name)).all()
+        watched = connection.scalars(select(watches.c.path).filter_by(node=app.db.node, host=Dsh.name)).all()
     present = [host for host in known_hosts() if host.found()]
     # Whoever started the service may not have had the DSH_HOME that Remora was set up in.
     histories = {host.history().resolve() for host in present}

@@ -147,10 +147,11 @@ class JobsReply(Reply):
 def list_jobs(call: Call, request: Request) -> JobsReply:
     """List the background work that is queued or has failed."""
     app = call.app
+    own = queue.for_this_node(app.db.node)
     with app.db.read() as connection:
         waiting = select(jobs.c.kind, func.count()).where(jobs.c.run_at <= clock.now()).group_by(jobs.c.kind)
-        counts = {row[0]: row[1] for row in connection.execute(waiting)}
-        failed = connection.execute(select(jobs).where(jobs.c.error.is_not(None))).all()
+        counts = {row[0]: row[1] for row in connection.execute(waiting.where(own))}
+        failed = connection.execute(select(jobs).where(own, jobs.c.error.is_not(None))).all()
     ready = {kind for kind in counts if kind in queue.KINDS and queue.KINDS[kind].ready(app)}
     return JobsReply(
         due={kind: count for kind, count in counts.items() if kind in ready},

@@ -18,7 +18,7 @@ _FLUSH_MILLIS = clock.SECOND
 def read_transcript(app: App, host: str, file: Path) -> None:
     """A resumed conversation does not bring in history that the user left out at setup."""
     with app.db.read() as connection:
-        since = connection.scalar(select(func.min(watches.c.since)).where(watches.c.host == host))
+        since = connection.scalar(select(func.min(watches.c.since)).filter_by(node=app.db.node, host=host))
     if file.is_file():
         import_archives(app, host, file, since or 0)
 
@@ -29,7 +29,7 @@ def read_again_soon(app: App, host: str, file: Path) -> None:
         enqueue(connection, _READ_AGAIN, json.dumps([host, str(file), clock.now() + _FLUSH_MILLIS]))
 
 
-@job(_READ_AGAIN)
+@job(_READ_AGAIN, here=True)
 def read_again(app: App, key: str) -> float | None:
     host, file, due = json.loads(key)
     if (early := int(due) - clock.now()) > 0:

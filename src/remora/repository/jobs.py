@@ -45,7 +45,7 @@ def _welcome(app: App, checkout: str) -> tuple[str, Git] | None:
     return (project, git) if project and is_on(app, "capture", project, None) else None
 
 
-@job(SYNC_JOB)
+@job(SYNC_JOB, here=True)
 def sync_repository(app: App, checkout: str) -> None:
     if found := _welcome(app, checkout):
         # Status shows the cause, and the next turn tries again.
@@ -53,7 +53,7 @@ def sync_repository(app: App, checkout: str) -> None:
             sync(app, *found)
 
 
-@job(STUDY_JOB, ready=available)
+@job(STUDY_JOB, here=True, ready=available)
 def study_repository(app: App, checkout: str) -> None:
     if not (app.settings.survey and (found := _welcome(app, checkout))):
         return

@@ -19,6 +19,7 @@ from remora.projects.switches import Switches
 from remora.projects.tables import aliases, places, projects
 from remora.safekeeping.jobs import scrub
 from remora.safekeeping.markers import obey_markers
+from remora.safekeeping.other_nodes import announce
 from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
 from remora.store.audit import record
@@ -192,6 +193,7 @@ def _merge(call: Call, source: str, target: str) -> None:
         connection.execute(vectors.delete().where(vectors.c.project_id == target, vectors.c.passage_id.not_in(kept)))
         obey_markers(connection, target)
         enqueue(connection, "embed", target)
+        announce(connection, [source, target])
         record(connection, target, call.actor, "merge project", source)
     for project in (source, target):
         call.app.part(Searcher).drop(project)

@@ -10,10 +10,10 @@ from remora.sources.tables import watches
 _EVERY_SECONDS = 300
 
 
-@job("catch up", at_start=True)
+@job("catch up", at_start=True, here=True)
 def catch_up(app: App, _: str) -> float | None:
     with app.db.read() as connection:
-        watched = connection.execute(select(watches)).all()
+        watched = connection.execute(select(watches).filter_by(node=app.db.node)).all()
     for each in watched:
         if Path(each.path).exists():
             import_archives(app, each.host, Path(each.path), each.since)

@@ -85,5 +85,5 @@ def watch_host(call: Call, request: WatchRequest) -> Reply:
         watch(call.app, request.host, Path(request.path), clock.now())
     else:
         with call.app.db.write() as connection:
-            connection.execute(watches.delete().where(watches.c.host == request.host))
+            connection.execute(watches.delete().filter_by(node=call.app.db.node, host=request.host))
     return Reply()

@@ -6,6 +6,8 @@ from remora.store.schema import metadata
 watches = Table(
     "watches",
     metadata,
+    # Two machines may have the same path, and their owners different wishes.
+    Column("node", String, primary_key=True, default=""),
     Column("host", String, primary_key=True),
     Column("path", String, primary_key=True),
     Column("since", BigInteger, nullable=False),

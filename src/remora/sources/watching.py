@@ -11,5 +11,6 @@ from remora.store.database import insert_missing
 def watch(app: App, host: str, path: Path, since: int) -> None:
     """Keep up with this folder from now on. One that is watched already keeps its starting time."""
     with app.db.write() as connection:
-        insert_missing(connection, watches, [{"host": host, "path": str(path.resolve()), "since": since}])
+        row = {"node": app.db.node, "host": host, "path": str(path.resolve()), "since": since}
+        insert_missing(connection, watches, [row])
         enqueue(connection, "catch up")

@@ -13,6 +13,7 @@ from sqlalchemy.dialects.sqlite import Insert, insert
 from remora.errors import Conflict, Invalid
 from remora.home import Home
 from remora.store.backend import Backend
+from remora.store.sharing import node_name
 from remora.store.sqlite import Damaged as Damaged
 from remora.store.sqlite import SQLite
 
@@ -55,6 +56,10 @@ class Database:
         self.engine = self.backend.engine
         self.shared = self.backend.file is None
         """Whether other nodes may be using it too."""
+        self.node = node_name(home) if self.shared else ""
+        if self.shared:
+            self.engine.update_execution_options(node=self.node)
+        self._fences: dict[int, Callable[[Connection], None]] = {}
         # This process's writers queue here, so that none of them meets a lock's timeout.
         self._writer = threading.RLock()
         event.listen(self.engine, "after_execute", _note_change)
@@ -83,11 +88,22 @@ class Database:
             with self.backend.writing() as connection:
                 connection.info["after_commit"] = callbacks
                 changed = connection.info["changed"] = set()
+                if fence := self._fences.get(threading.get_ident()):
+                    fence(connection)
                 yield connection
             for listener in {ON_CHANGE[table] for table in changed}:
                 listener(self)
         for callback in callbacks:
             callback()
+
+    @contextmanager
+    def fenced(self, check: Callable[[Connection], None]) -> Iterator[None]:
+        """Inside, each write of this thread begins with the check, which may raise."""
+        self._fences[threading.get_ident()] = check
+        try:
+            yield
+        finally:
+            del self._fences[threading.get_ident()]
 
     @contextmanager
     def writers_held(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, bindparam, select
 
 from remora.projects.revisions import current_revision
 from remora.search.embedding.queries import LACKS_VECTOR, all_projects
-from remora.search.tables import passages
+from remora.search.tables import passages, vectors
 from remora.store.database import Database
 
 # So many new passages at once mean an import, which probably has more to come.
@@ -19,6 +19,11 @@ IMPORT_PASSAGES = 200
 
 _CHANGED = select(passages.c.id, passages.c.time, LACKS_VECTOR).where(
     passages.c.project_id == bindparam("project"), passages.c.revision > bindparam("since")
+)
+_EMBEDDED = select(vectors.c.passage_id).where(
+    vectors.c.project_id == bindparam("project"),
+    vectors.c.revision > bindparam("since"),
+    vectors.c.model == bindparam("model"),
 )
 
 
@@ -62,8 +67,12 @@ class Backlog:
         if waiting is None or revision < waiting.revision:
             waiting = self._projects[project] = _Waiting()
         if revision > waiting.revision:
+            wanted = {"project": project, "since": waiting.revision, "model": self.model}
+            if self._db.shared and len(waiting.rows):
+                by_others = connection.scalars(_EMBEDDED, wanted).all()
+                waiting.rows = waiting.rows[~np.isin(waiting.rows[:, 0], by_others)]
             query = _CHANGED if len(waiting.rows) else _CHANGED.where(LACKS_VECTOR)
-            found = connection.execute(query, {"project": project, "since": waiting.revision, "model": self.model})
+            found = connection.execute(query, wanted)
             changed = np.fromiter(chain.from_iterable(found), np.int64).reshape(-1, 3)
             if len(changed):
                 unchanged = waiting.rows[~np.isin(waiting.rows[:, 0], changed[:, 0])]

@@ -31,8 +31,14 @@ _SAVE = _SAVE.on_conflict_do_update(
 )
 
 
+def _ready(app: App) -> bool:
+    """A node with no model leaves the work to one that has."""
+    state = app.part(Embeddings).state
+    return state == "ready" if app.db.shared else state != "loading"
+
+
 # The request made at the start names no project. It stays pending for as long as the model is loading.
-@job("embed", at_start=True, ready=lambda app: app.part(Embeddings).state != "loading")
+@job("embed", at_start=True, ready=_ready)
 def embed(app: App, project: str) -> float | None:
     embeddings = app.part(Embeddings)
     model = embeddings.model
