@@ -5,6 +5,7 @@ from sqlalchemy.exc import IntegrityError
 
 from remora.operation import OPERATIONS
 from tests.panel.test_overview import fail_job
+from tests.people.team import acting
 from tests.repository.repos import Repo
 from tests.safekeeping.conftest import entries, id_of, snapshot, tidy
 
@@ -14,6 +15,7 @@ READING = {
     *("glance", "activity", "list_hosts", "list_jobs", "log_tail", "list_recalls", "show_config"),
     *("ask", "first_answer", "list_tidyings"),
     *("why", "documents", "job"),
+    *("whoami", "list_people", "granted_projects", "members"),
     *("look_up", "list_messages", "list_sessions", "list_speakers"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
@@ -46,6 +48,10 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     run("import_dsh", path=archive("Zebra from an archive"))
     one = run("store", text="Zebra builds with Gradle", subject="zebra build", tags=["zebra"])["id"]
     owner.store(text="Zebra builds with Maven", subject="zebra build")
+    run("add_person", name="ann")
+    run("revoke_token", id=run("issue_token", person="ann")["id"])
+    run("open_project", acting(app, "ann"), id="p-0123456789abcd", name="herd")
+    run("grant", project="herd", person="ann", level="admin")
     run("edit_fact", id=one, tags=["zebra two"])
     run("settle", id=one)
     earlier, later = (owner.store(text=f"Zebra lives in {town}")["id"] for town in ("Lyon", "Oslo"))

@@ -14,9 +14,10 @@ from remora.archive.showings import shown
 from remora.archive.tables import sessions
 from remora.archive.transcript import Transcript
 from remora.projects.exclusions import WHOLE_PROJECT, exclude, excluded
-from remora.projects.finding import USER_WIDE, project_for
+from remora.projects.finding import project_for
 from remora.projects.folders import Folder
 from remora.projects.outside import OutsideFlips
+from remora.projects.scopes import is_served, seen_from
 from remora.projects.switches import Switches
 from remora.screening.screen import clean
 from remora.search.overlap import Gist, only_echoes
@@ -120,7 +121,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
         if before is None and not new and not any(admits(each.key, each.time) for each in transcript.attachments):
             return Outcome()
 
-        row = _updated_session(before, transcript, new)
+        row = _updated_session(before, transcript, new, on_this_machine=not is_served(project))
         row.update(project_id=project, received=position, turn=turn)
         if untitled or transcript.title:
             row["title"] = "" if untitled else clean(transcript.title or "", settings)[: limits.NAME_CHARS]
@@ -129,17 +130,21 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
             add_messages(connection, project, new, hidden_by=session if row["hidden"] else None)
             record(connection, project, transcript.agent, "capture", session, len(new))
         if not row["hidden"]:
+            # The folder of a conversation on another machine is only a label.
+            heard = replace(transcript, workspace=None) if is_served(project) else transcript
             for listener in LISTENERS:
-                listener(connection, Captured(app, project, transcript, new, row["branch"], admits))
+                listener(connection, Captured(app, project, heard, new, row["branch"], admits))
     return Outcome(len(new))
 
 
-def _updated_session(before: Row[Any] | None, transcript: Transcript, new: Sequence[Message]) -> dict[str, Any]:
+def _updated_session(
+    before: Row[Any] | None, transcript: Transcript, new: Sequence[Message], *, on_this_machine: bool
+) -> dict[str, Any]:
     row: dict[str, Any] = dict(before._mapping) if before else dict.fromkeys(sessions.columns.keys())
     if before is None:
         row |= {"id": transcript.session, "agent": transcript.agent, "hidden": False}
         row |= {"workspace": transcript.workspace, "parent": transcript.parent}
-        if transcript.workspace and new and clock.now() - new[0].time < _LIVE_MILLIS:
+        if on_this_machine and transcript.workspace and new and clock.now() - new[0].time < _LIVE_MILLIS:
             row["branch"] = Folder.at(transcript.workspace).branch()
     times = [each.time for each in new] or [each.time for each in transcript.attachments]
     if times := times + [time for time in (row["started_at"], row["updated_at"]) if time is not None]:
@@ -156,7 +161,7 @@ def _drop_title(connection: Connection, project: str, session: str) -> None:
 
 def _shown_gists(connection: Connection, project: str, session: str) -> list[Gist]:
     refs = shown(connection, project, session)
-    return [Gist.of(text) for scope in (project, USER_WIDE) for text in texts_of(connection, scope, refs).values()]
+    return [Gist.of(text) for scope in seen_from(project) for text in texts_of(connection, scope, refs).values()]
 
 
 def _capped(text: str) -> str:

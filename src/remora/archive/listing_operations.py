@@ -38,7 +38,7 @@ class MessagesReply(Reply):
     total: int
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def list_messages(call: Call, request: MessagesRequest) -> MessagesReply:
     """List a conversation's messages in the order they were said."""
     project = readable_projects(call, request)[0]
@@ -65,7 +65,7 @@ class SessionListReply(Reply):
     total: int
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def list_sessions(call: Call, request: Paged) -> SessionListReply:
     """List the conversations in the order they began."""
     project = readable_projects(call, request)[0]
@@ -88,7 +88,7 @@ class SpeakersReply(Reply):
     speakers: dict[str, datetime] = Field(description="When each first spoke, earliest first.")
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def list_speakers(call: Call, request: InProject) -> SpeakersReply:
     """List who has spoken in the project or, given a session, in that conversation."""
     where = _standing(readable_projects(call, request)[0])

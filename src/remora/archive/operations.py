@@ -31,7 +31,7 @@ class IngestReply(Reply):
     capture_off: bool
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def ingest(call: Call, request: IngestRequest) -> IngestReply:
     """Add messages to a conversation. They are on disk and searchable by keyword when this returns."""
     now = now_for(request)
@@ -40,7 +40,8 @@ def ingest(call: Call, request: IngestRequest) -> IngestReply:
         for index, message in enumerate(request.messages)
         if message.role in ("user", "assistant")
     ]
-    transcript = Transcript(request.session, request.workspace, request.agent or "api", request.title, messages=said)
+    workspace = call.folder if call.person else request.workspace
+    transcript = Transcript(request.session, workspace, request.agent or "api", request.title, messages=said)
     outcome = capture(call.app, transcript, writable_project(call.app, request))
     return IngestReply(added=outcome.added, capture_off=outcome.paused)
 

@@ -13,7 +13,7 @@ class SessionsRequest(InWindow):
     limit: int = Field(20, ge=1, le=limits.HITS, description="The most sessions.")
 
 
-@operation(command="sessions", arguments=("keywords",))
+@operation(command="sessions", arguments=("keywords",), people="read")
 def sessions(call: Call, request: SessionsRequest) -> SessionsReply:
     """Find past sessions by keywords, newest first."""
     return find_sessions(

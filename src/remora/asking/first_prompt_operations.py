@@ -65,7 +65,7 @@ class FirstAnswer(Reply):
         return self.text
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def first_answer(call: Call, request: FirstAnswerRequest) -> FirstAnswer:
     """Start answering a conversation's first prompt, or collect the answer. It never waits for the model."""
     app, projects = call.app, visible_projects(call.app, request)

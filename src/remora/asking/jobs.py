@@ -9,7 +9,7 @@ from remora.facts.fact import SHARED
 from remora.jobs.queue import job
 from remora.llm import BadReply, available
 from remora.projects.access import is_on
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import seen_from
 from remora.projects.things import Ref
 from remora.search.dates import zone_of
 from remora.tasks.jobs import REVIEW
@@ -32,7 +32,7 @@ def review_task(app: App, key: str) -> None:
     if not (late and switched_on and app.settings.review_overdue_tasks):
         return
     # Every assistant reads the task, so only what they all see may go into it.
-    shelf = Shelf(app, list(dict.fromkeys([project, USER_WIDE])), clock.to_datetime(clock.now(), zone_of(None)), SHARED)
+    shelf = Shelf(app, seen_from(project), clock.to_datetime(clock.now(), zone_of(None)), SHARED)
     inquiry = Inquiry(shelf, _QUESTION.format(task=late[0].text), "quick")
     try:
         inquiry.pursue()

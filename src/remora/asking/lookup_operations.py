@@ -19,7 +19,7 @@ from remora.facts.views import FactView
 from remora.operation import Call, InProject, Model, Name, Reply, operation
 from remora.pages.tables import page_lines, pages
 from remora.projects.access import readable_projects
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide
 from remora.recall.hits import Found, Hit
 from remora.recall.prompts import searchable
 from remora.search.dates import zone_of
@@ -64,7 +64,7 @@ class LookUpReply(Reply):
         return "\n".join(each.hit.line() for each in self.results) or "Nothing found."
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
     """Search what holds now, narrowed by tags, conversation, speaker or view, with each result's particulars."""
     app, projects, now = call.app, readable_projects(call, request), now_for(request)
@@ -83,10 +83,11 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
     with app.db.read() as connection:
         holders = _holders(connection, projects, found)
         said = {each.hit.id: each.hit for each in found if each.hit.kind == "message" and request.messages == "whole"}
-        for id_, text in texts_of(connection, projects[0], said).items():
-            said[id_].text = text
+        for scope in projects:
+            for id_, text in texts_of(connection, scope, said).items():
+                said[id_].text = text
     note_used(app, [each.fact for each in found if each.fact])
-    if call.by_agent and request.session and found and projects[0] != USER_WIDE:
+    if call.by_agent and request.session and found and not is_user_wide(projects[0]):
         with app.db.write() as connection:
             note_shown(connection, projects[0], request.session, [each.hit.id for each in found], "tool")
     zone = zone_of(request.zone)

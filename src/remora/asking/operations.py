@@ -16,7 +16,7 @@ from remora.facts.perspective import viewer
 from remora.llm import chosen
 from remora.operation import SELF_EVIDENT, Call, InProject, Name, Tool, operation
 from remora.projects.access import is_on, readable_projects
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide
 from remora.recall.prompts import searchable
 from remora.search.moments import now_for, read_moment
 from remora.search.tags import TagMatch
@@ -45,6 +45,7 @@ class AskRequest(InProject):
         ("query", "depth", "peer", "topics", "tags", "critical", "draft"),
         unlisted=("tag_match", "said_in", "seconds"),
     ),
+    people="read",
 )
 def ask(call: Call, request: AskRequest) -> Answer:
     """Answer a question from memory, citing ids. Without a language model, give the ranked evidence."""
@@ -87,6 +88,6 @@ def note_given(call: Call, projects: list[str], session: str | None, answer: Ans
     with call.app.db.read() as connection:
         used = [fact for project in projects for fact in facts_by_id(connection, project, ids).values()]
     note_used(call.app, used)
-    if call.by_agent and session and ids and projects[0] != USER_WIDE:
+    if call.by_agent and session and ids and not is_user_wide(projects[0]):
         with call.app.db.write() as connection:
             note_shown(connection, projects[0], session, ids, via)

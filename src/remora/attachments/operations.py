@@ -5,7 +5,6 @@ from typing import Any
 from pydantic import Field
 from sqlalchemy import ColumnElement, Connection, Row
 
-from remora import limits
 from remora.archive.attachment_tables import attachments
 from remora.archive.windows import InWindow, read_window
 from remora.attachments.exporting import export_file, folder_within, make_folder
@@ -42,7 +41,7 @@ class MediaReply(Reply):
         return "\n".join([*(each.line() for each in self.attachments), self.summary])
 
 
-@operation(command="media")
+@operation(command="media", people="read")
 def media(call: Call, request: MediaRequest) -> MediaReply:
     """List the images and documents of past sessions, newest first, or copy them to a folder."""
     projects = readable_projects(call, request, request.all_projects)
@@ -61,9 +60,7 @@ class AgentMediaRequest(InProject):
     id: Name | None = Field(None, description="A session or attachment id.")
     kind: MediaKind | None = None
     since: Name | None = Field(None, description="Such as '3 days ago'.")
-    export: str | None = Field(
-        None, max_length=limits.PATH_CHARS, pattern=r"^[^\x00]*$", description="A workspace folder to copy them to."
-    )
+    export: LocalPath | None = Field(None, description="A workspace folder to copy them to.")
     all_projects: bool = False
 
 
@@ -72,7 +69,8 @@ class AgentMediaRequest(InProject):
         "remora_media",
         "List or export images and documents attached in this project's sessions.",
         ("id", "kind", "since", "export", "all_projects"),
-    )
+    ),
+    people="read",
 )
 def agent_media(call: Call, request: AgentMediaRequest) -> MediaReply:
     """`media` for an agent, which can export only into its workspace."""

@@ -19,6 +19,8 @@ from remora.jobs.queue import enqueue
 from remora.operation import Call, InProject
 from remora.projects.access import require_on
 from remora.projects.finding import writable_project
+from remora.projects.scopes import team_of
+from remora.projects.things import Ref, credit
 from remora.screening.injection import find_injection
 from remora.screening.screen import clean
 from remora.store.ids import derived_id, new_id
@@ -45,6 +47,8 @@ def submit(
     app, settings = call.app, call.app.settings
     project = writable_project(app, request)
     require_on(call, "capture", project, request.session)
+    call.require("write", "Storing a document")
+    project = team_of(project)
     if (text is None) == (path is None):
         raise Invalid("A document needs either text or a path, and not both.")
     id_ = derived_id("j", key) if key else new_id("j")
@@ -72,6 +76,7 @@ def submit(
             enqueue(connection, JOB, id_)
         else:
             ref, state = store(connection, project, _appended(connection, project, draft) if append else draft)
+        credit(connection, Ref(project, ref), call.person)
         old = (intakes.c.time < clock.now() - _REMEMBERED_MILLIS) | (intakes.c.id == id_)
         connection.execute(intakes.delete().where(intakes.c.project_id == project, old))
         row = {"project_id": project, "id": id_, "ref": ref, "digest": digest, "order": order, "state": state}

@@ -21,7 +21,7 @@ class DocumentsReply(Reply):
         return "\n".join(each.line() for each in self.documents) or "No documents."
 
 
-@operation(command="documents", hosts=True)
+@operation(command="documents", hosts=True, people="read")
 def documents_(call: Call, request: DocumentsRequest) -> DocumentsReply:
     """List the documents, newest first."""
     tags, zone = set(clean_tags(request.tags, call.app.settings)), zone_of(request.zone)
@@ -34,7 +34,7 @@ class JobRequest(InProject):
     id: Name = Field(description="As `store` gave it.")
 
 
-@operation(command="job", arguments=("id",))
+@operation(command="job", arguments=("id",), people="read")
 def job(call: Call, request: JobRequest) -> JobView:
     """Say what became of a request to store a document."""
     projects = visible_projects(call.app, request)

@@ -38,6 +38,7 @@ class StoreReply(FactStored):
         ),
         unlisted=("about", "own_view", "idempotency_key", "append"),
     ),
+    people="read",
 )
 def store(call: Call, request: StoreRequest) -> StoreReply:
     """Store a fact, a new version of one, or a document."""

@@ -16,7 +16,7 @@ from remora.facts.fact import Authority, Fact, facts_by_id
 from remora.llm import BadReply, complete, estimate_tokens, numbered, quoted
 from remora.pages.jobs import after_consolidation
 from remora.playbook.rule import standing_rules
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import seen_from
 from remora.search.query import Query, Within
 from remora.search.searcher import Searcher
 from remora.search.snippets import snippet
@@ -132,7 +132,7 @@ def _consult(app: App, stage: Stage, sitting: Sitting) -> Observations | Candida
         entries += [(f"observation ({each.basis})", each.text) for each in sitting.observations]
         return complete(app, OBSERVE, numbered(entries)) if len(sitting.facts) > 1 else None
     with app.db.read() as connection:
-        rules = standing_rules(connection, [sitting.new[0].project_id, USER_WIDE], clock.now())
+        rules = standing_rules(connection, seen_from(sitting.new[0].project_id), clock.now())
     present = [f"Present rule: {quoted(rule.text)}" for rule in rules]
     return complete(app, DISTIL, "\n".join([*present, numbered(entries)]))
 

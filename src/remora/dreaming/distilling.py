@@ -17,7 +17,7 @@ from remora.llm import Prompt
 from remora.playbook.lifecycle import propose, same_rules
 from remora.playbook.rule import DISTILLED, RULE_CHARS, Rule, select_rules
 from remora.projects.exclusions import excluded
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import seen_from
 from remora.projects.things import cite, evidence_of
 from remora.search.overlap import share_within, words_of
 from remora.settings import Settings
@@ -94,7 +94,7 @@ def _known(connection: Connection, rule: Rule, evidence: set[str]) -> bool:
     if same_rules(connection, rule) or excluded(connection, rule.project_id, [rule.id]):
         return True
     words, claims = words_of(rule.text), flatten(read_claims(rule.text))
-    for other in select_rules(connection, [rule.project_id, USER_WIDE], hidden=True):
+    for other in select_rules(connection, seen_from(rule.project_id), hidden=True):
         alike = share_within(words, words_of(other.text)) >= _SAME_SHARE
         if alike and not opposed(claims, flatten(read_claims(other.text))):
             return True

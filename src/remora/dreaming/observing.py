@@ -17,7 +17,7 @@ from remora.facts.tables import facts
 from remora.facts.tidying import retire
 from remora.facts.versions import add_fact, update_fact
 from remora.llm import Prompt, cited
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import seen_from
 from remora.projects.tables import forgettings
 from remora.projects.things import cite
 from remora.settings import Settings
@@ -168,7 +168,7 @@ def _authority(evidence: Sequence[Fact]) -> int:
 def _add(connection: Connection, observation: Fact, evidence: Sequence[Fact], old: Fact | None) -> Fact:
     add_fact(connection, observation, "service", [fact.ref for fact in evidence])
     _ground(connection, observation, evidence, replacing=old)
-    filed = Topics(connection, [observation.project_id, USER_WIDE]).filed(fact.id for fact in evidence)
+    filed = Topics(connection, seen_from(observation.project_id)).filed(fact.id for fact in evidence)
     file_under(connection, observation.ref, set.intersection(*({t.id for t in filed[fact.id]} for fact in evidence)))
     if old:
         retire(connection, old, observation, "superseded")

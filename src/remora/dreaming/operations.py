@@ -16,7 +16,7 @@ from remora.playbook.rule import select_rules
 from remora.playbook.tables import rules
 from remora.playbook.views import RuleView, rule_views
 from remora.projects.access import is_on, readable_projects, require_on
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import USER_WIDE, seen_from
 from remora.projects.things import Ref, evidence_of
 from remora.search.dates import zone_of
 from remora.topics.topic import Topics
@@ -66,6 +66,7 @@ class DreamReply(Reply):
 @operation(
     command="dream",
     tool=Tool("remora_dream", "Consolidate memory or distil rules, if asked.", ("confirm", "action"), ("seconds",)),
+    people="read",
 )
 def dream(call: Call, request: DreamRequest) -> DreamReply:
     """Draw observations and rule candidates from the facts that are new. Without --confirm, show what it would send."""
@@ -120,4 +121,4 @@ def _report(
             for view in fact_views(connection, [fact for fact in drawn if fact.seen_by(observer)], zone)
         ]
         proposed = select_rules(connection, [project], rules.c.id.in_(list(done.rules)))
-        reply.rules = rule_views(connection, Topics(connection, [project, USER_WIDE]), proposed, zone)
+        reply.rules = rule_views(connection, Topics(connection, seen_from(project)), proposed, zone)

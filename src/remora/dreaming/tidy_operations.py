@@ -21,7 +21,8 @@ from remora.facts.views import FactView
 from remora.llm import BadReply, NoModel, chosen
 from remora.operation import Call, InProject, Model, Name, Reply, operation
 from remora.projects.access import readable_projects
-from remora.projects.finding import USER_WIDE, visible_projects
+from remora.projects.finding import visible_projects
+from remora.projects.scopes import USER_WIDE
 from remora.screening.blocks import one_line
 from remora.screening.trivia import is_trivial
 from remora.search.dates import zone_of
@@ -73,7 +74,7 @@ class _DryRun(Exception):
     """Rolls the transaction back, so that a dry run shows exactly what applying would do."""
 
 
-@operation(command="tidy")
+@operation(command="tidy", people="read")
 def tidy(call: Call, request: TidyRequest) -> TidyReply:
     """List duplicate facts and small talk, or with --apply merge and retire them. Each change can be undone."""
     app, project, observer = call.app, readable_projects(call, request)[0], viewer(call, request)
@@ -139,7 +140,7 @@ class TidyingsReply(FactChangesReply):
         return "\n".join([*([super().render()] if self.changes else []), *lines, "`remora tidy undo ID` undoes any."])
 
 
-@operation(command="tidy list")
+@operation(command="tidy list", people="read")
 def list_tidyings(call: Call, request: FactChangesRequest) -> TidyingsReply:
     """List the changes that Remora made to facts and messages, newest first."""
     change, zone = tidied_messages.c["id", "time", "undone_at"], zone_of(request.zone)
@@ -166,7 +167,7 @@ class UndoTidyingReply(Reply):
         return f"Undone: {self.restored} put back. This change is not made again."
 
 
-@operation(command="tidy undo", arguments=("id",))
+@operation(command="tidy undo", arguments=("id",), people="write")
 def undo_tidying(call: Call, request: UndoTidyingRequest) -> UndoTidyingReply:
     """Undo a change to facts or messages. It is not made again."""
     projects = visible_projects(call.app, request)

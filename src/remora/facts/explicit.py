@@ -12,7 +12,7 @@ from remora.facts.statements import Statement, find_statements
 from remora.facts.storing import fingerprint_of, stated_validity
 from remora.facts.versions import add_fact
 from remora.facts.wording import subject_of
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import user_wide
 from remora.projects.things import Ref
 from remora.screening.screen import screen_statement
 from remora.search.dates import zone_of
@@ -43,7 +43,7 @@ def _fact(captured: Captured, message: Message, number: int, statement: Statemen
     now = clock.now()
     start, end = stated_validity(text, clock.to_datetime(message.time, zone_of(message.zone)))
     return Fact(
-        project_id=USER_WIDE if statement.personal else captured.project,
+        project_id=user_wide(captured.project) if statement.personal else captured.project,
         id=derived_id("f", message.id, str(number), captured.project if statement.personal else ""),
         text=text,
         fingerprint=fingerprint_of(text),

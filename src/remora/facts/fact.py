@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, FromClause, Row, and_, case, f
 
 from remora import clock
 from remora.facts.tables import facts
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide
 from remora.projects.things import Ref
 from remora.store.database import batches
 
@@ -78,7 +78,7 @@ class Fact:
 
     @property
     def scope(self) -> Scope:
-        return "user" if self.project_id == USER_WIDE else "session" if self.session_only else "project"
+        return "user" if is_user_wide(self.project_id) else "session" if self.session_only else "project"
 
     @property
     def audience(self) -> str | None:

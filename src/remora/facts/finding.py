@@ -10,7 +10,7 @@ from remora.facts.fact import Authority, Fact, duplicates_of
 from remora.facts.tables import facts
 from remora.facts.versions import history_of
 from remora.facts.views import show_fact
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide
 from remora.projects.things import Kind, Ref, locate_as, register
 
 
@@ -30,7 +30,7 @@ def _versions(connection: Connection, row: Row[Any]) -> list[str]:
 
 def _from_user(connection: Connection, row: Row[Any]) -> bool:
     same = duplicates_of(connection, Fact.of(row))
-    return row.project_id == USER_WIDE or any(each.authority >= Authority.USER for each in same)
+    return is_user_wide(row.project_id) or any(each.authority >= Authority.USER for each in same)
 
 
 FACT = Kind("fact", facts, show_fact, _duplicates, lambda _, row: str(row.text), _from_user, versions=_versions)

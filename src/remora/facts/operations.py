@@ -44,7 +44,7 @@ class FactsReply(Reply):
         return "\n".join([fact.line() for fact in self.facts] + more) or "No facts."
 
 
-@operation(command="fact list", hosts=True)
+@operation(command="fact list", hosts=True, people="read")
 def list_facts(call: Call, request: FactsRequest) -> FactsReply:
     """List this project's facts and the user-wide ones, newest first, with duplicates folded."""
     projects, now, zone = readable_projects(call, request), clock.now(), zone_of(request.zone)
@@ -83,7 +83,7 @@ class EditRequest(InProject):
     valid_to: Name | None = Field(None, description="When it expires: a date, `now` or `never`.")
 
 
-@operation(command="fact edit", arguments=("id",))
+@operation(command="fact edit", arguments=("id",), people="write")
 def edit_fact(call: Call, request: EditRequest) -> FactsReply:
     """Pin, expire, archive or relabel a fact. To change its words, store a fact that supersedes it."""
     settings, now = call.app.settings, now_for(request)
@@ -128,7 +128,7 @@ class ConflictsReply(Reply):
         return "\n".join([*lines, "Settle one with `remora fact settle ID`."]) if lines else "No conflicts."
 
 
-@operation(command="fact conflicts")
+@operation(command="fact conflicts", people="read")
 def conflicts(call: Call, request: InProject) -> ConflictsReply:
     """List different facts on one subject that claim the same time."""
     projects = visible_projects(call.app, request)
@@ -144,7 +144,7 @@ class SettleRequest(InProject):
     keep_all: bool = Field(False, description="The others are right too.")
 
 
-@operation(command="fact settle", arguments=("id",))
+@operation(command="fact settle", arguments=("id",), people="write")
 def settle(call: Call, request: SettleRequest) -> FactsReply:
     """Settle a conflict: this fact supersedes those it conflicts with, or all of them stand."""
     projects, now = visible_projects(call.app, request), clock.now()

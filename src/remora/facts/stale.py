@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from remora.facts.sentences import SENTENCE
 from remora.facts.tables import facts
 from remora.facts.wording import denies
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import SEEN, binding
 from remora.projects.things import citers_of
 from remora.search.overlap import share_within, words_of
 from remora.search.query import Match
@@ -24,7 +24,7 @@ _successor = facts.alias()
 _ENDED = Prepared(
     select(facts.c.id, facts.c.text, facts.c.valid_to, facts.c.superseded_at, _successor.c.text.label("successor"))
     .outerjoin(_successor, (_successor.c.project_id == facts.c.project_id) & (_successor.c.id == facts.c.superseded_by))
-    .where(facts.c.project_id.in_([bindparam("project"), USER_WIDE]), facts.c.valid_to <= bindparam("time"))
+    .where(facts.c.project_id.in_(SEEN), facts.c.valid_to <= bindparam("time"))
     .where(~facts.c.hidden, facts.c.kind != "observation")
     .order_by(facts.c.valid_to.desc())
     .limit(_NEWEST)
@@ -40,7 +40,7 @@ def outdated_passages(
 
     `turns` gives the user message that each message belongs to.
     """
-    ended = _ENDED.rows(connection, project=project, time=time) if matches else []
+    ended = _ENDED.rows(connection, **binding(project), time=time) if matches else []
     if not ended:
         return {}
     cited = defaultdict(set)

@@ -8,6 +8,7 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from remora import clock, limits
+from remora.archive.showings import note_shown
 from remora.errors import Invalid
 from remora.facts.authority import user_said
 from remora.facts.conflicts import rivals_of
@@ -29,9 +30,10 @@ from remora.facts.views import FactView
 from remora.facts.wording import states, subject_of
 from remora.operation import Call, InProject, Name, Reply
 from remora.projects.access import require_on
-from remora.projects.finding import USER_WIDE, writable_project
+from remora.projects.finding import writable_project
 from remora.projects.folders import Folder
-from remora.projects.things import Ref
+from remora.projects.scopes import is_team, seen_from, team_of, user_wide
+from remora.projects.things import Ref, credit
 from remora.screening.screen import clean, label, screen_statement
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis
@@ -61,6 +63,7 @@ class FactRequest(InProject):
     topics: list[Name] = Field([], max_length=32, description="Existing topics to file it under.")
     page: Name | None = Field(None, description="Also put it on this page, new or not.")
     pinned: bool = Field(False, description="Keep it from fading.")
+    private: bool = Field(False, description="On a team's server: keep it from the team.")
     about: Name | None = Field(None, description="The peer that it is about: user, or a name.")
     own_view: bool = Field(False, description="Keep it from other assistants than the one that is asking.")
 
@@ -97,8 +100,10 @@ def store_fact(call: Call, request: FactRequest) -> FactStored:
     require_on(call, "capture", project, request.session)
     text = screen_statement(request.text, app.settings)
     with app.db.write() as connection:
-        old = find_fact(connection, [project, USER_WIDE], request.supersedes) if request.supersedes else None
+        old = find_fact(connection, seen_from(project), request.supersedes) if request.supersedes else None
         fact = _draft(call, request, text, project, old)
+        if is_team(fact.project_id):
+            call.require("write", "Storing a fact for the team")
         evidence = []
         if said := user_said(
             connection,
@@ -110,7 +115,11 @@ def store_fact(call: Call, request: FactRequest) -> FactStored:
             evidence = [Ref(project, said.id)]
             fact = as_restatement(connection, replace(fact, authority=Authority.USER), evidence[0])
         stored = _write(call, connection, fact, old, evidence)
-        topics = Topics(connection, [project, USER_WIDE])
+        if stored.id == fact.id and is_team(fact.project_id):
+            credit(connection, fact.ref, call.person)
+            # The team's fact does not name the conversation, which has it in view.
+            note_shown(connection, project, request.session or "", [fact.id] if request.session else [], "tool")
+        topics = Topics(connection, seen_from(project))
         if old and not request.topics:
             inherit_topics(connection, stored.ref, [each.id for each in duplicates_of(connection, old)])
         if file_under(connection, stored.ref, topics.ids(request.topics)):
@@ -156,8 +165,11 @@ def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact 
     importance = request.importance if request.importance is not None else old.importance if old else 0.5
     subject = label(request.subject, settings) if request.subject else (old and old.subject) or subject_of(text)
     about = clean(request.about, settings) if request.about else USER if scope == "user" else old and old.about
+    if old and is_team(old.project_id) and (request.private or request.own_view):
+        raise Invalid(f"{old.id} is the team's, and so must be the fact that replaces it.")
+    owner = old.project_id if old else _owner(request, scope, project)
     return Fact(
-        project_id=USER_WIDE if scope == "user" else project,
+        project_id=owner,
         id=new_id("f"),
         text=text,
         # "Likes tea" says two things of two people.
@@ -170,7 +182,7 @@ def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact 
         authority=Authority.AGENT if call.by_agent else Authority.USER,
         observer=observer_for(request.agent and clean(request.agent, settings)) if request.own_view else SHARED,
         about=about or None,
-        session=request.session,
+        session=None if is_team(owner) else request.session,
         session_only=scope == "session",
         branch=None if scope == "user" or request.project else Folder.at(request.workspace).branch(),
         importance=max(importance, _CORRECTION_IMPORTANCE) if request.correction else importance,
@@ -179,6 +191,13 @@ def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact 
         pinned=request.pinned or (old is not None and old.pinned),
         used_at=clock.to_millis(now),
     )
+
+
+def _owner(request: FactRequest, scope: Scope, project: str) -> str:
+    if scope == "user":
+        return user_wide(project)
+    is_own = scope == "session" or request.private or request.own_view or request.about == USER
+    return project if is_own else team_of(project)
 
 
 def _validity(request: FactRequest, text: str, now: datetime, corrected: Fact | None) -> tuple[int | None, int | None]:

@@ -11,7 +11,7 @@ from remora.facts.authority import HOW_TO_QUOTE
 from remora.facts.fact import Authority, Fact, duplicates_of, facts_by_id, select_facts
 from remora.facts.tables import facts
 from remora.facts.wording import fingerprint, states
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_team, is_user_wide
 from remora.projects.things import Ref, citers_of
 from remora.search.dates import event_time, find_validity
 from remora.store.ids import derived_id
@@ -31,7 +31,9 @@ def stated_validity(text: str, said_at: datetime) -> tuple[int | None, int | Non
 def as_restatement(connection: Connection, fact: Fact, evidence: Ref) -> Fact:
     """An agent often rewords what has just been taken from the same message. The two then count as one."""
     citers = [citer for _, citer in citers_of(connection, evidence.project, [evidence.id])]
-    for earlier in facts_by_id(connection, fact.project_id, citers).values():
+    for earlier in facts_by_id(
+        connection, evidence.project if is_team(fact.project_id) else fact.project_id, citers
+    ).values():
         if (
             earlier.source in ("said", "extracted")
             and earlier.superseded_by is None
@@ -63,7 +65,7 @@ def check_authority(connection: Connection, fact: Fact, old: Fact | None) -> Non
     same = duplicates_of(connection, fact, hidden=True)
     rivals = select_facts(connection, fact.project_id, facts.c.subject == fact.subject) if fact.subject else []
     rivals = [each for each in rivals if each.fingerprint != fact.fingerprint and each.overlaps(fact)]
-    if fact.project_id == USER_WIDE:
+    if is_user_wide(fact.project_id):
         reason = "only the user decides what holds in all projects"
     elif higher := [each for each in ([old] if old else []) + rivals if each.authority > fact.authority]:
         reason = f"it would override {higher[0].id}, which has more authority"

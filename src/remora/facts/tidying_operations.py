@@ -40,7 +40,7 @@ class FactChangesReply(Reply):
         return "\n".join([*lines, "Undo one with `remora fact undo ID`."]) if lines else "No automatic changes."
 
 
-@operation(command="fact changes")
+@operation(command="fact changes", people="read")
 def list_fact_changes(call: Call, request: FactChangesRequest) -> FactChangesReply:
     """List the facts that Remora superseded, merged or retired by itself, newest first."""
     projects, zone, changes = visible_projects(call.app, request), zone_of(request.zone), []
@@ -68,7 +68,7 @@ class UndoFactChangeRequest(InProject):
     id: Name = Field(description="The change's id, from `remora fact changes`.")
 
 
-@operation(command="fact undo", arguments=("id",))
+@operation(command="fact undo", arguments=("id",), people="write")
 def undo_fact_change(call: Call, request: UndoFactChangeRequest) -> FactsReply:
     """Undo an automatic change. It is not made again."""
     projects = visible_projects(call.app, request)

@@ -16,7 +16,7 @@ from remora.facts.proof import observation_label, proof_counts
 from remora.facts.versions import history_of
 from remora.operation import Call, Model, Reply
 from remora.projects.anchor_notes import anchor_notes
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide, person_of
 from remora.projects.things import ReadRequest, evidence_of
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
@@ -60,21 +60,26 @@ class FactView(Model):
     pinned: bool
     code_note: str | None = None
     """What has become of the code that it names."""
+    private: bool = False
+    """On a team's server, that only its person sees it."""
     proof: int | None = None
     """How many different facts an observation rests on."""
 
     @classmethod
     def of(cls, fact: Fact, zone: tzinfo) -> "FactView":
-        values = {name: getattr(fact, name) for name in cls.model_fields if name not in ("code_note", "proof")}
+        values = {
+            name: getattr(fact, name) for name in cls.model_fields if name not in ("code_note", "private", "proof")
+        }
         zone = zone_of(fact.zone) if fact.zone else zone
         for name in ("time", "valid_from", "valid_to", "recorded_at", "superseded_at"):
             values[name] = None if values[name] is None else clock.to_datetime(values[name], zone)
         values.update(status=fact.status(clock.now()), authority=Authority(fact.authority).name.lower())
-        return cls(**values)
+        return cls(**values, private=person_of(fact.project_id) is not None)
 
     def line(self) -> str:
         origin = observation_label(self.basis, self.proof) if self.basis else f"by {self.authority}"
         label = f"{self.time.date()} {origin}{validity_note(self.valid_to, self.status)}"
+        label += ", private" * self.private
         label += f", {self.code_note}" if self.code_note else ""
         return f"- [{self.id} {label}] {one_line(self.text)}"
 
@@ -131,7 +136,7 @@ def show_fact(call: Call, connection: Connection, row: Row[Any], request: ReadRe
     evidence = []
     for ref in evidence_of(connection, fact.ref):
         # A user-wide fact is for every project, but the conversation behind it is not.
-        if call.by_agent and fact.project_id == USER_WIDE and ref.project != USER_WIDE:
+        if call.by_agent and is_user_wide(fact.project_id) and ref.project != fact.project_id:
             continue
         message = message_rows(connection, ref.project, [ref.id]).get(ref.id)
         text = texts_of(connection, ref.project, [ref.id]).get(ref.id)

@@ -10,7 +10,7 @@ from remora.facts.perspective import viewer
 from remora.graph.graph import Graph, Node
 from remora.graph.names import entity_id, folded
 from remora.operation import Call, FromHost
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import seen_from
 
 _SUGGESTED = 5
 _COMPARED = 5000
@@ -26,7 +26,8 @@ def graphs(
     call: Call, connection: Connection, request: FromHost, projects: Sequence[str], time: int | None
 ) -> list[Graph]:
     """One for each project, with what is user-wide. The same name in two projects is two things."""
-    scopes = [[project, USER_WIDE] for project in projects if project != USER_WIDE] or [[USER_WIDE]]
+    behind = {scope for project in projects for scope in seen_from(project)[1:]}
+    scopes = [seen_from(project) for project in projects if project not in behind]
     return [Graph(connection, each, time, viewer(call, request), request.session) for each in scopes]
 
 

@@ -24,7 +24,7 @@ class EntityRequest(InProject):
     at: Name | None = Field(None, description="As it was then: a date, or 'last week'.")
 
 
-@operation(command="entity show", arguments=("name",), hosts=True)
+@operation(command="entity show", arguments=("name",), hosts=True, people="read")
 def entity(call: Call, request: EntityRequest) -> EntityReply:
     """Show a file, identifier, issue or other named thing, with its links."""
     at = read_millis("at", request.at, now_for(request))
@@ -79,7 +79,7 @@ class EntitiesReply(Reply):
         return "\n".join(lines + ([] if self.complete else [STILL_READING]))
 
 
-@operation(command="entity list", arguments=("query",))
+@operation(command="entity list", arguments=("query",), people="read")
 def entities(call: Call, request: EntitiesRequest) -> EntitiesReply:
     """List named things, the most mentioned first."""
     projects = readable_projects(call, request)
@@ -103,7 +103,7 @@ class MergeEntitiesRequest(InProject):
     into: Name = Field(description="The entity that stays.")
 
 
-@operation(command="entity merge", arguments=("name", "into"))
+@operation(command="entity merge", arguments=("name", "into"), people="read")
 def merge_entities(call: Call, request: MergeEntitiesRequest) -> EntityReply:
     """Say that two names are one thing. `entity split` undoes it."""
     projects = readable_projects(call, request)
@@ -128,7 +128,7 @@ class SplitEntityReply(Reply):
         return "\n".join(["Split. Now there is:", *(f"- {each.line()}" for each in self.entities)])
 
 
-@operation(command="entity split", arguments=("name",))
+@operation(command="entity split", arguments=("name",), people="write")
 def split_entity(call: Call, request: SplitEntityRequest) -> SplitEntityReply:
     """Part an alias from its entity, or move some of the evidence to another name."""
     if bool(request.evidence) != bool(request.to):

@@ -10,6 +10,7 @@ from remora.graph.indexing import catch_up
 from remora.graph.schedule import RATINGS, Item, due_items, rate
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import readable_projects
+from remora.projects.scopes import is_team
 from remora.projects.things import Ref, locate
 from remora.search.dates import zone_of
 
@@ -30,7 +31,7 @@ class DueReply(Reply):
         return "\n".join([*(each.line() for each in self.items), how])
 
 
-@operation(command="review due")
+@operation(command="review due", people="read")
 def review_due(call: Call, request: DueRequest) -> DueReply:
     """List the facts and entities that are due for a refresher."""
     return DueReply(items=due_now(call, request, request.limit))
@@ -65,7 +66,7 @@ class RateReply(Reply):
         return f"Rated {self.rating}. Due again on {self.due.date()}."
 
 
-@operation(command="review rate", arguments=("id", "rating"))
+@operation(command="review rate", arguments=("id", "rating"), people="read")
 def review_rate(call: Call, request: RateRequest) -> RateReply:
     """Say how well you knew a fact or entity, which sets when it is next due."""
     projects = readable_projects(call, request)
@@ -76,7 +77,8 @@ def review_rate(call: Call, request: RateRequest) -> RateReply:
             kind, row = locate(connection, projects, request.id)
             if kind.name != "fact":
                 raise Invalid(f"{row.id} is a {kind.name}; only facts and entities are rated.")
-            thing = Ref(row.project_id, row.id)
+            # When it is next due is the person's own affair.
+            thing = Ref(projects[0] if is_team(row.project_id) else row.project_id, row.id)
         except NotFound as missing:
             try:
                 graph, node = find(graphs(call, connection, request, projects, None), request.id)

@@ -13,7 +13,8 @@ from remora.jobs import queue
 from remora.llm.operations import model_status
 from remora.operation import Call, FromHost, Name, Reply, Request, operation
 from remora.projects.access import is_on
-from remora.projects.finding import USER_WIDE, existing_project, named
+from remora.projects.finding import existing_project, named
+from remora.projects.scopes import USER_WIDE, seen_from
 from remora.recall.record_operations import latest_recalls
 from remora.recall.review_operations import ReviewRequest, review
 from remora.search.embedding import Embeddings
@@ -49,7 +50,7 @@ class _ReviewCounts:
     def of(self, project: str) -> int:
         seen, until, count = self._counted.get(project, ("", 0, 0))
         changes = select(audit.c.id).where(
-            audit.c.id > seen, audit.c.project.in_([project, USER_WIDE, "*"]), audit.c.action != "capture"
+            audit.c.id > seen, audit.c.project.in_([*seen_from(project), "*"]), audit.c.action != "capture"
         )
         with self._app.db.read() as connection:
             newest = connection.scalar(select(func.max(audit.c.id))) or ""

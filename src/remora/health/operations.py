@@ -36,12 +36,14 @@ class StatusReply(Reply):
     last_error: str | None = Field(description="Of each job and request that has not succeeded since.")
 
 
-@operation(command="status", hosts=True, while_locked=True)
+@operation(command="status", hosts=True, while_locked=True, people="any")
 def status(call: Call, request: FromHost) -> StatusReply:
     """Say in short whether memory works, and what it is busy with."""
     app = call.app
     embeddings = app.part(Embeddings)
     state = embeddings.state
+    if call.person:
+        return _for_a_person(call, state)
     with app.db.read() as connection:
         failures, last, extraction = queue.failures(connection), last_capture(connection), progress(connection)
         dreamt = last_consolidation(connection)
@@ -68,6 +70,18 @@ def status(call: Call, request: FromHost) -> StatusReply:
         last_consolidation=None if dreamt is None else clock.to_datetime(dreamt),
         last_error="; ".join(f"{name}: {cause}" for name, cause in failures.items()) or None,
     )
+
+
+def _for_a_person(call: Call, state: Literal["ready", "loading", "failed", "off"]) -> StatusReply:
+    """The server's counts and errors are about everyone's work."""
+    model = dict.fromkeys(ModelStatus.model_fields) | {"tokens_today": 0, "daily_tokens": 0}
+    known = {
+        "version": __version__,
+        "pending": int(state == "loading" or queue.pending(call.app) > 0),
+        "embedding": state,
+        "model": model | {"provider": call.app.settings.llm},
+    }
+    return StatusReply.model_validate(dict.fromkeys(StatusReply.model_fields) | known)
 
 
 class DoctorRequest(FromHost):

@@ -84,7 +84,7 @@ class ActivityReply(Reply):
     days: list[Day]
 
 
-@operation()
+@operation(people="read")
 def activity(call: Call, request: ActivityRequest) -> ActivityReply:
     """Count a project's messages and new facts by day."""
     project, now = visible_projects(call.app, request)[0], now_for(request)

@@ -16,6 +16,8 @@ from remora.pages.page import Page, select_pages
 from remora.pages.sources import source_of
 from remora.pages.tables import pages
 from remora.pages.versions import save_version
+from remora.projects.scopes import person_of
+from remora.projects.things import credit
 from remora.screening.blocks import one_line
 from remora.screening.injection import find_injection
 from remora.screening.screen import clean
@@ -56,13 +58,14 @@ def new_page(connection: Connection, page: Page, actor: str) -> Page:
 
 def put_on_page(call: Call, connection: Connection, fact: Fact, name: str) -> str:
     """The fact stays on the page for as long as it holds."""
-    if fact.scope != "project" or fact.observer != SHARED:
+    if fact.scope != "project" or person_of(fact.project_id) or fact.observer != SHARED:
         raise Invalid("Only a fact with scope project can go on a page.")
     name = screened("page", name, call.app.settings)
     page = page_named(connection, [fact.project_id], name)
     if page is None:
         page = Page(project_id=fact.project_id, id=new_id("g"), name=name, question=name, created_at=clock.now())
         page = new_page(connection, page, call.actor)
+        credit(connection, page.ref, call.person)
     elif page.kind != "knowledge" or not page.enabled:
         raise Invalid(f"The page {page.name!r} is switched off or takes no facts. Store the fact without it.")
     old = read_lines(connection, page)

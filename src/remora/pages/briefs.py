@@ -9,13 +9,12 @@ from remora.archive.tables import messages
 from remora.facts.fact import SHARED, USER
 from remora.pages.lines import LAID_OUT, STANDS
 from remora.pages.tables import page_layout, page_lines, pages
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import SEEN, binding
 from remora.projects.tables import evidence
 
 MOST_LISTED = 12
 
-_PROJECTS: list[Any] = [bindparam("project"), USER_WIDE]
-_ACTIVE = (pages.c.project_id.in_(_PROJECTS), pages.c.enabled, ~pages.c.hidden)
+_ACTIVE = (pages.c.project_id.in_(SEEN), pages.c.enabled, ~pages.c.hidden)
 _SHOWN = (
     page_layout.c.project_id == pages.c.project_id,
     page_layout.c.version == pages.c.version,
@@ -44,9 +43,9 @@ _VERSIONS = select(pages.c.version).where(*_ACTIVE)
 _CARD, _OF_SESSION = (
     select(page_lines.c.id, page_lines.c.origin, _FIRST_CITED.label("ref"))
     .select_from(LAID_OUT)
-    .where(page_layout.c.project_id.in_(_PROJECTS), page_layout.c.version.in_(_VERSIONS.where(*which)))
+    .where(page_layout.c.project_id.in_(SEEN), page_layout.c.version.in_(_VERSIONS.where(*which)))
     .where(page_layout.c.hand != "struck", STANDS)
-    .order_by(page_layout.c.project_id != USER_WIDE, page_layout.c.version, page_layout.c.position)
+    .order_by(page_layout.c.project_id != bindparam("user_wide"), page_layout.c.version, page_layout.c.position)
     for which in (
         (pages.c.kind == "card", pages.c.key == USER, pages.c.observer.in_([SHARED, bindparam("viewer")])),
         _OWN_SUMMARY,
@@ -56,7 +55,7 @@ _COVERED = select(func.max(pages.c.covered)).where(pages.c.project_id == bindpar
 _STANDING = (
     select(page_lines.c.id, page_lines.c.text, pages.c.key)
     .join(pages, (pages.c.project_id == page_lines.c.project_id) & (pages.c.id == page_lines.c.page))
-    .where(page_lines.c.project_id.in_(_PROJECTS), page_lines.c.id.in_(bindparam("ids", expanding=True)))
+    .where(page_lines.c.project_id.in_(SEEN), page_lines.c.id.in_(bindparam("ids", expanding=True)))
     .where(pages.c.enabled, STANDS)
 )
 _LAST_BEFORE = (
@@ -72,7 +71,7 @@ def users_card(
     connection: Connection, projects: Sequence[str], viewer: str | None, now: int
 ) -> tuple[list[str], list[str]]:
     """The ids of its facts, and of the lines that a person wrote on it."""
-    rows = connection.execute(_CARD, {"project": projects[0], "viewer": viewer, "now": now}).all()
+    rows = connection.execute(_CARD, {**binding(projects[0]), "viewer": viewer, "now": now}).all()
     return [row.ref for row in rows if row.origin != "person"], [row.id for row in rows if row.origin == "person"]
 
 
@@ -93,7 +92,7 @@ def said_before(connection: Connection, conversation: Row[Any]) -> int:
 
 
 def summary_lines(connection: Connection, project: str, session: str, now: int) -> list[str]:
-    return list(connection.scalars(_OF_SESSION, {"project": project, "session": session, "now": now}))
+    return list(connection.scalars(_OF_SESSION, {**binding(project), "session": session, "now": now}))
 
 
 def messages_covered(connection: Connection, project: str, session: str) -> int:
@@ -102,7 +101,7 @@ def messages_covered(connection: Connection, project: str, session: str) -> int:
 
 def listed(connection: Connection, projects: Sequence[str], ids: Sequence[str] | None, now: int) -> list[Row[Any]]:
     """The pages worth naming, or those of `ids` that still are."""
-    scope = {"project": projects[0], "now": now}
+    scope = {**binding(projects[0]), "now": now}
     if ids is None:
         return list(connection.execute(_LISTED, scope))
     rows = connection.execute(_STILL_LISTED, scope | {"ids": list(ids)}) if ids else ()
@@ -110,5 +109,5 @@ def listed(connection: Connection, projects: Sequence[str], ids: Sequence[str] |
 
 
 def standing(connection: Connection, projects: Sequence[str], ids: Sequence[str], now: int) -> list[Row[Any]]:
-    rows = connection.execute(_STANDING, {"project": projects[0], "ids": list(ids), "now": now}) if ids else ()
+    rows = connection.execute(_STANDING, {**binding(projects[0]), "ids": list(ids), "now": now}) if ids else ()
     return sorted(rows, key=lambda row: ids.index(row.id))

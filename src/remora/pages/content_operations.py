@@ -84,7 +84,7 @@ def _draft(call: Call, request: RefreshRequest) -> Draft:
     return Draft(page, old, old, "model") if chosen(app) and is_written(old) else draft_digest(app, page)
 
 
-@operation(command="page preview", arguments=("page",))
+@operation(command="page preview", arguments=("page",), people="write")
 def preview_page(call: Call, request: RefreshRequest) -> ChangeReply:
     """Show what a refresh would change, and save nothing. With a model this costs as much as a refresh."""
     draft = _draft(call, request)
@@ -93,7 +93,7 @@ def preview_page(call: Call, request: RefreshRequest) -> ChangeReply:
     return ChangeReply(page=view, diff=_diff(_text(draft.old), _text(draft.lines)), saved=False)
 
 
-@operation(command="page refresh", arguments=("page",))
+@operation(command="page refresh", arguments=("page",), people="write")
 def refresh_page(call: Call, request: RefreshRequest) -> ChangeReply:
     """Bring a page up to date now."""
     draft = _draft(call, request)
@@ -111,7 +111,7 @@ def _redone(call: Call, request: RefreshRequest) -> Page | None:
     return save_draft(call.app, _draft(call, request))
 
 
-@operation(command="page clear", arguments=("page",))
+@operation(command="page clear", arguments=("page",), people="write")
 def clear_page(call: Call, request: PageRequest) -> ChangeReply:
     """Empty a page, your own edits included, so that the next refresh starts afresh. Its history stays."""
     projects = visible_projects(call.app, request)
@@ -134,7 +134,7 @@ class SourceReply(Reply):
         return self.text
 
 
-@operation(command="page source", arguments=("page",))
+@operation(command="page source", arguments=("page",), people="read")
 def page_source(call: Call, request: SourceRequest) -> SourceReply:
     """Print a page's Markdown, to be changed and given to `remora page edit`."""
     projects = visible_projects(call.app, request)
@@ -153,7 +153,7 @@ class EditRequest(PageRequest):
     add: str | None = Field(None, max_length=PAGE_CHARS, description="Only put these words of your own at the top.")
 
 
-@operation(command="page edit", arguments=("page",))
+@operation(command="page edit", arguments=("page",), people="write")
 def edit_page(call: Call, request: EditRequest) -> ChangeReply:
     """Change what a page says. No refresh undoes what you add, move or remove."""
     if [request.file, request.text, request.add].count(None) != 2:
@@ -227,7 +227,7 @@ class HistoryReply(Reply):
         return "\n\n".join(parts) or "It has no history yet."
 
 
-@operation(command="page history", arguments=("page",))
+@operation(command="page history", arguments=("page",), people="read")
 def page_history(call: Call, request: HistoryRequest) -> HistoryReply:
     """Show what each version changed, newest first."""
     projects = visible_projects(call.app, request)

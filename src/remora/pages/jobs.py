@@ -24,7 +24,7 @@ from remora.pages.tables import pages
 from remora.pages.triggers import MINUTE, due_at
 from remora.pages.versions import republish, same_layout, unpublished
 from remora.projects.access import is_on
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide, user_wide
 from remora.repository import syncing
 
 DIGESTS, WRITING, SUMMARIES = "digest pages", "write pages", "summarise"
@@ -38,7 +38,7 @@ _WRITTEN_KINDS = pages.c.kind.in_(["knowledge", "profile"])
 def after_consolidation(app: App, project: str) -> None:
     """Sets off the pages that wait for it, in the project and user-wide. Call it outside a transaction."""
     with app.db.write() as connection:
-        for scope in {project, USER_WIDE}:
+        for scope in {project, user_wide(project)}:
             set_off(connection, scope)
 
 
@@ -120,7 +120,7 @@ def _keep_up(app: App, page: Page) -> int | None:
 
 @job(WRITING, ready=available)
 def write_pages(app: App, project: str) -> None:
-    if project != USER_WIDE and not is_on(app, "capture", project, None):
+    if not is_user_wide(project) and not is_on(app, "capture", project, None):
         return
     with app.db.read() as connection:
         found = [(page, settings_of(connection, page)) for page in select_pages(connection, [project], _WRITTEN_KINDS)]

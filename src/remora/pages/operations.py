@@ -37,6 +37,8 @@ from remora.pages.versions import delete_page, erase_content, republish
 from remora.pages.views import view_of
 from remora.projects.access import readable_projects, require_on
 from remora.projects.finding import visible_projects, writable_project
+from remora.projects.scopes import team_of
+from remora.projects.things import credit
 from remora.screening.screen import label
 from remora.search.dates import zone_of
 from remora.store.audit import record
@@ -148,7 +150,7 @@ class PagesReply(Reply):
         return "\n".join(page.line() for page in self.pages) or "No pages yet. `remora page add` makes one."
 
 
-@operation(command="page list", hosts=True)
+@operation(command="page list", hosts=True, people="read")
 def list_pages(call: Call, request: ListRequest) -> PagesReply:
     """List the pages. `remora read NAME` opens one."""
     projects, reader = readable_projects(call, request), viewer(call, request)
@@ -163,15 +165,17 @@ class AddRequest(WithQuestion):
     name: Name = Field(description="Its title, which is also its question if none is given.")
 
 
-@operation(command="page add", arguments=("name", "question"), hosts=True)
+@operation(command="page add", arguments=("name", "question"), hosts=True, people="write")
 def add_page(call: Call, request: AddRequest) -> SettingsReply:
     """Add a standing question. It starts as a digest of what matches."""
     name, now = screened("name", request.name, call.app.settings), clock.now()
     values: dict[str, Any] = {"question": name, "created_at": now, "consolidated_at": now} | request.values(call)
-    page = Page(project_id=writable_project(call.app, request), id=new_id("g"), name=name, **values)
-    require_on(call, "capture", page.project_id, request.session)
+    project = writable_project(call.app, request)
+    page = Page(project_id=team_of(project), id=new_id("g"), name=name, **values)
+    require_on(call, "capture", project, request.session)
     with call.app.db.write() as connection:
         new_page(connection, page, call.actor)
+        credit(connection, page.ref, call.person)
         enqueue(connection, DIGESTS, page.project_id)
     save_draft(call.app, draft_digest(call.app, page))
     return _settings_reply(call, request, page)
@@ -189,7 +193,7 @@ class SetRequest(WithQuestion, PageRequest):
     enabled: bool | None = Field(None, description="Switch it on or off.")
 
 
-@operation(command="page set", arguments=("page",))
+@operation(command="page set", arguments=("page",), people="write")
 def set_page(call: Call, request: SetRequest) -> SettingsReply:
     """Show or change a page's question and settings. What is left out stays."""
     projects = visible_projects(call.app, request)
@@ -209,12 +213,12 @@ def set_page(call: Call, request: SetRequest) -> SettingsReply:
     return _settings_reply(call, request, page)
 
 
-@operation(command="page defaults")
+@operation(command="page defaults", people="write")
 def page_defaults_(call: Call, request: WithSettings) -> SettingsReply:
     """Show or change the settings of every knowledge page here that has none of its own."""
     if "response_schema" in request.reset:
         raise Invalid("Only a single page has a response schema.")
-    project, values = writable_project(call.app, request), request.values(call)
+    project, values = team_of(writable_project(call.app, request)), request.values(call)
     with call.app.db.write() as connection:
         if values:
             put(connection, page_defaults, project_id=project, id="page defaults", **values)
@@ -233,7 +237,7 @@ class DeletedReply(Reply):
         return f"Deleted {self.name} and its history.{back}"
 
 
-@operation(command="page delete", arguments=("page",))
+@operation(command="page delete", arguments=("page",), people="write")
 def delete_page_(call: Call, request: PageRequest) -> DeletedReply:
     """Delete a page with its history. Its evidence stays."""
     projects = visible_projects(call.app, request)

@@ -19,7 +19,7 @@ from remora.pages.lines import Line, markdown, read_lines
 from remora.pages.page import Page, PageKind, select_pages
 from remora.pages.tables import page_lines, page_versions, pages
 from remora.projects.anchor_notes import anchor_notes
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide, seen_from
 from remora.projects.things import Kind, ReadRequest, Ref, register
 from remora.search.dates import zone_of
 
@@ -84,7 +84,7 @@ def view_of(connection: Connection, page: Page, zone: tzinfo, lines: Sequence[Li
         name=page.name,
         question=page.question,
         observer=page.observer,
-        user_wide=page.project_id == USER_WIDE,
+        user_wide=is_user_wide(page.project_id),
         text=markdown(shown, _code_notes(connection, page, shown)),
         data=data,
         digest=any(line.origin == "digest" for line in shown),
@@ -135,7 +135,7 @@ def _show(call: Call, connection: Connection, row: Row[Any], request: ReadReques
         raise NotFound(f"The page {page.name} is switched off. `remora page set {page.id} --enabled` brings it back.")
     reply = PageReply(page=view_of(connection, page, zone))
     if page.kind in PEER_PAGES:
-        others = layers_of(connection, [page.project_id, USER_WIDE], page.kind, page.key, reader)
+        others = layers_of(connection, seen_from(page.project_id), page.kind, page.key, reader)
         layers = (view_of(connection, other, zone) for other in others if other.ref != page.ref)
         reply.layers = [layer for layer in layers if layer.text]
     elif page.kind == "knowledge":

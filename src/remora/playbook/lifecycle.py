@@ -11,7 +11,8 @@ from remora.errors import Conflict, Invalid
 from remora.facts.wording import fingerprint
 from remora.playbook.rule import MOST_RULES, PLAYBOOK_CHARS, Rule, State, fitting, select_rules, standing_rules
 from remora.playbook.tables import rule_votes, rules
-from remora.projects.finding import USER_WIDE
+from remora.projects.access import scopes_in_use
+from remora.projects.scopes import is_user_wide, seen_from, team_of
 from remora.projects.tables import projects as project_table
 from remora.search.passages import Findable, change, erase, publish
 from remora.store.audit import record
@@ -24,7 +25,7 @@ _MOST_PROPOSALS = 50
 def same_rules(connection: Connection, rule: Rule) -> list[Rule]:
     """Others in its reach that say the same, forgotten ones too."""
     wording = fingerprint(rule.text)
-    others = select_rules(connection, [rule.project_id, USER_WIDE], rules.c.id != rule.id, hidden=True)
+    others = select_rules(connection, seen_from(rule.project_id), rules.c.id != rule.id, hidden=True)
     return [other for other in others if fingerprint(other.text) == wording]
 
 
@@ -123,14 +124,15 @@ def _save(connection: Connection, rule: Rule, actor: str, action: str) -> None:
 def _require_room(connection: Connection, rule: Rule, now: int) -> None:
     """No rule of the user's is pushed out unasked, in any project that this one reaches."""
     reached = [rule.project_id]
-    if rule.project_id == USER_WIDE:
-        reached += connection.scalars(select(rules.c.project_id).distinct())
+    if is_user_wide(rule.project_id):
+        with_rules = set(connection.scalars(select(rules.c.project_id).distinct()))
+        reached += [each for each in scopes_in_use(connection, rule.project_id) if with_rules & {each, team_of(each)}]
     for project in reached:
-        others = [each for each in standing_rules(connection, [project, USER_WIDE], now) if each.id != rule.id]
+        others = [each for each in standing_rules(connection, seen_from(project), now) if each.id != rule.id]
         if len(fitting([*others, rule])) <= len(others):
             votes = tallies(connection, others)
             weakest = min(others, key=lambda each: votes[each.id][True] - 2 * votes[each.id][False])
-            name = connection.scalar(select(project_table.c.name).where(project_table.c.id == project))
+            name = connection.scalar(select(project_table.c.name).where(project_table.c.id == team_of(project)))
             raise Conflict(
                 f"The playbook of {name or 'all projects'} is full: it holds {len(others)} of {MOST_RULES} rules and "
                 f"{sum(len(each.text) for each in others)} of {PLAYBOOK_CHARS} characters. Shorten this rule or "

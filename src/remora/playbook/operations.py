@@ -13,12 +13,14 @@ from remora.playbook.lifecycle import activate, end, propose, same_rules, vote
 from remora.playbook.rule import RULE_CHARS, Rule, in_force, select_rules, standing_rules
 from remora.playbook.views import RuleView, find_rule, rule_views
 from remora.projects.access import readable_projects, require_on
-from remora.projects.finding import USER_WIDE, visible_projects, writable_project
+from remora.projects.finding import visible_projects, writable_project
+from remora.projects.scopes import is_user_wide, seen_from, team_of, user_wide
+from remora.projects.things import credit
 from remora.screening.blocks import one_line
 from remora.screening.screen import screen_statement
 from remora.search.dates import find_validity, zone_of
 from remora.search.moments import now_for, read_millis
-from remora.store.ids import new_id
+from remora.store.ids import derived_id, new_id
 from remora.topics.topic import Topics, by_topic, file_under, inherit_topics
 
 _WAITING = "It waits until the user accepts it with `remora rule accept {}`."
@@ -50,7 +52,7 @@ class AddRuleRequest(InProject):
     scope: Literal["project", "user"] | None = Field(None, description="Default project; user is all projects.")
 
 
-@operation(command="rule add", arguments=("text",))
+@operation(command="rule add", arguments=("text",), people="write")
 def add_rule(call: Call, request: AddRuleRequest) -> RulesReply:
     """Put a rule in front of the model on every turn, or reword one."""
     return _write(call, request, proposal=False)
@@ -58,7 +60,7 @@ def add_rule(call: Call, request: AddRuleRequest) -> RulesReply:
 
 def _write(call: Call, request: AddRuleRequest, *, proposal: bool) -> RulesReply:
     project = writable_project(call.app, request)
-    projects, now = [project, USER_WIDE], clock.now()
+    projects, now = seen_from(project), clock.now()
     require_on(call, "capture", project, request.session)
     with call.app.db.write() as connection:
         old = find_rule(connection, projects, request.replaces) if request.replaces else None
@@ -79,6 +81,7 @@ def _write(call: Call, request: AddRuleRequest, *, proposal: bool) -> RulesReply
             rule = activate(connection, rule, call.actor, "add rule")
             for answered in twins:
                 end(connection, answered, "replaced", call.actor)
+        credit(connection, rule.ref, call.person)
         if old and not topic_ids:
             inherit_topics(connection, rule.ref, [old.id])
         file_under(connection, rule.ref, topic_ids)
@@ -91,12 +94,13 @@ def _draft(call: Call, request: AddRuleRequest, project: str, old: Rule | None) 
     text, now = one_line(screen_statement(request.text, call.app.settings)), now_for(request)
     if len(text) > RULE_CHARS:
         raise Invalid(f"A rule has at most {RULE_CHARS} characters, and this has {len(text)}. Store details as facts.")
-    owner = USER_WIDE if request.scope == "user" else old.project_id if old and not request.scope else project
+    owner = user_wide(project) if request.scope == "user" else team_of(project)
+    owner = old.project_id if old and not request.scope else owner
     if old and old.project_id != owner:
         raise Invalid(f"{old.id} has another scope. Retire it and add the new rule by itself.")
     if old and old.state == "replaced":
         raise Conflict(f"{old.id} was already reworded. `remora read {old.id}` shows its newest wording.")
-    if call.by_agent and owner == USER_WIDE:
+    if call.by_agent and is_user_wide(owner):
         raise Refused("Only the user changes a rule that holds in all projects.", code="authority")
     start, stated_end = (clock.to_millis(moment) if moment else None for moment in find_validity(text, now))
     inherited = old.valid_to if old and old.status(clock.now()) in ("active", "upcoming", "proposed") else None
@@ -121,7 +125,7 @@ class ListRulesRequest(InProject):
     all: bool = Field(False, description="Also proposals, and rules that no longer apply.")
 
 
-@operation(command="rule list")
+@operation(command="rule list", people="read")
 def list_rules(call: Call, request: ListRulesRequest) -> RulesReply:
     """List the rules of this project and the user-wide ones, by topic."""
     projects, now = readable_projects(call, request), clock.now()
@@ -135,7 +139,7 @@ class AcceptRuleRequest(RuleRequest):
     valid_to: Name | None = Field(None, description="When it expires: a date, words like 'in two weeks', or `never`.")
 
 
-@operation(command="rule accept", arguments=("id",))
+@operation(command="rule accept", arguments=("id",), people="write")
 def accept_rule(call: Call, request: AcceptRuleRequest) -> RulesReply:
     """Put a proposal in force, or bring back a rule that was retired or reworded."""
     projects, now = visible_projects(call.app, request), now_for(request)
@@ -157,7 +161,7 @@ class ExtendRuleRequest(RuleRequest):
     valid_to: Name = Field(description="When it expires: a date, words like 'in two weeks', or `never`.")
 
 
-@operation(command="rule extend", arguments=("id", "valid_to"))
+@operation(command="rule extend", arguments=("id", "valid_to"), people="write")
 def extend_rule(call: Call, request: ExtendRuleRequest) -> RulesReply:
     """Give a rule a new expiry, also one that has expired."""
     projects, valid_to = visible_projects(call.app, request), _expiry(request.valid_to, now_for(request))
@@ -169,7 +173,7 @@ def extend_rule(call: Call, request: ExtendRuleRequest) -> RulesReply:
         return _reply(connection, projects, request, "Extended:", rule)
 
 
-@operation(command="rule retire", arguments=("id",))
+@operation(command="rule retire", arguments=("id",), people="write")
 def retire_rule(call: Call, request: RuleRequest) -> RulesReply:
     """Take a rule out of force and off the review list. It is kept, and can be accepted again."""
     projects = visible_projects(call.app, request)
@@ -180,7 +184,7 @@ def retire_rule(call: Call, request: RuleRequest) -> RulesReply:
         return _reply(connection, projects, request, "Retired:", end(connection, rule, "retired", call.actor))
 
 
-@operation(command="rule reject", arguments=("id",))
+@operation(command="rule reject", arguments=("id",), people="write")
 def reject_rule(call: Call, request: RuleRequest) -> RulesReply:
     """Turn a proposal down. Agents cannot propose it again."""
     projects = visible_projects(call.app, request)
@@ -195,12 +199,14 @@ class FeedbackRequest(RuleRequest):
     verdict: Literal["helpful", "harmful"] = Field(description="Whether it helped or misled.")
 
 
-@operation(command="rule feedback", arguments=("id", "verdict"))
+@operation(command="rule feedback", arguments=("id", "verdict"), people="write")
 def rule_feedback(call: Call, request: FeedbackRequest) -> RulesReply:
     """Say that a rule helped or misled. One that keeps misleading retires."""
     projects = readable_projects(call, request)
     require_on(call, "capture", projects[0], request.session)
     voter = (request.session or "") if call.by_agent else new_id("v")
+    if call.person:
+        voter = derived_id("v", call.person, voter)
     with call.app.db.write() as connection:
         rule = find_rule(connection, projects, request.id)
         if (status := rule.status(clock.now())) != "active":
@@ -223,13 +229,15 @@ class RuleToolRequest(InProject):
         "remora_rule",
         "Standing rules. Report one that helped or misled. A proposal applies once the user accepts it.",
         ("action", "id", "text", "valid_to", "topics"),
-    )
+    ),
+    people="read",
 )
 def rule(call: Call, request: RuleToolRequest) -> RulesReply:
     """What an agent can do with the playbook."""
     where = request.model_dump(include=set(InProject.model_fields))
     if request.action == "list":
         return list_rules(call, ListRulesRequest(**where))
+    call.require("write", "Proposing or rating a rule")
     if request.action == "propose":
         if request.text is None:
             raise Invalid("propose needs text.")

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, bindparam, select
 from remora.facts.stale import ANYWHERE_SHARE
 from remora.playbook.rule import standing_rules
 from remora.playbook.tables import rules
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import SEEN, binding, seen_from
 from remora.search.overlap import share_within, words_of
 from remora.search.query import Match
 from remora.store.prepared import Prepared
@@ -16,7 +16,7 @@ _NEWEST = 200
 
 _ENDED = Prepared(
     select(*rules.c["id", "text", "valid_to"])
-    .where(rules.c.project_id.in_([bindparam("project"), USER_WIDE]), rules.c.valid_to <= bindparam("time"))
+    .where(rules.c.project_id.in_(SEEN), rules.c.valid_to <= bindparam("time"))
     .where(rules.c.state.not_in(["proposed", "rejected"]), ~rules.c.hidden)
     .order_by(rules.c.valid_to.desc())
     .limit(_NEWEST)
@@ -27,11 +27,11 @@ def outdated_by_rules(
     connection: Connection, project: str, matches: Sequence[Match], time: int
 ) -> dict[str, tuple[str, float]]:
     """For each such match, the rule's id and how much of the passage it makes up."""
-    rows = _ENDED.rows(connection, project=project, time=time) if matches else []
+    rows = _ENDED.rows(connection, **binding(project), time=time) if matches else []
     if not rows:
         return {}
     ended = [(row, words_of(row.text)) for row in rows]
-    standing = [words_of(rule.text) for rule in standing_rules(connection, [project, USER_WIDE], time)]
+    standing = [words_of(rule.text) for rule in standing_rules(connection, seen_from(project), time)]
     found = {}
     for match in matches:
         words = words_of(match.text)

@@ -12,7 +12,8 @@ from remora.playbook.lifecycle import tallies, wordings_of
 from remora.playbook.rule import DISTILLED, Rule, Status
 from remora.playbook.tables import rules
 from remora.projects.anchor_notes import anchor_notes
-from remora.projects.finding import USER_WIDE, visible_projects
+from remora.projects.finding import visible_projects
+from remora.projects.scopes import is_user_wide
 from remora.projects.things import Kind, ReadRequest, evidence_of, locate_as, register
 from remora.search.dates import zone_of
 from remora.search.moments import day
@@ -64,7 +65,7 @@ def rule_views(connection: Connection, topics: Topics, chosen: Sequence[Rule], z
             id=rule.id,
             text=rule.text,
             status=rule.status(now),
-            scope="user" if rule.project_id == USER_WIDE else "project",
+            scope="user" if is_user_wide(rule.project_id) else "project",
             topics=names[rule.id],
             author=rule.author,
             created_at=clock.to_datetime(rule.created_at, zone),

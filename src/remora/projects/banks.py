@@ -7,7 +7,8 @@ from sqlalchemy import Connection, func, select
 from remora import clock, limits
 from remora.app import App
 from remora.errors import Invalid
-from remora.projects.finding import BANKS, USER_WIDE
+from remora.projects.finding import BANKS
+from remora.projects.scopes import USER_WIDE
 from remora.projects.tables import aliases, projects
 from remora.store.audit import record
 from remora.store.database import insert_missing
@@ -22,10 +23,15 @@ def bank_workspace(bank: str) -> str:
     return BANKS + quote(bank, safe=":")
 
 
-def project_at(app: App, workspace: str, *, create: bool) -> str | None:
+def bank_name(workspace: str) -> str:
     bank = unquote(workspace.removeprefix(BANKS))
     if not bank.strip() or not bank.isprintable() or len(bank) > limits.NAME_CHARS:
         raise Invalid(f"A bank's or workspace's name has 1 to {limits.NAME_CHARS} printable characters.")
+    return bank
+
+
+def project_at(app: App, workspace: str, *, create: bool) -> str | None:
+    bank = bank_name(workspace)
     if create:
         return open_bank(app, bank, "service")
     with app.db.read() as connection:

@@ -10,12 +10,11 @@ from remora.app import App
 from remora.errors import Conflict, NotFound
 from remora.operation import InProject
 from remora.projects.folders import Folder
+from remora.projects.scopes import TEAM, USER_WIDE, is_user_wide, person_of, scope_of, seen_from
 from remora.projects.tables import aliases, places, projects
 from remora.store.database import put
 from remora.store.ids import new_id
 
-USER_WIDE = "user"
-"""The scope that every project sees."""
 BANKS = "/remora-bank/"
 """A workspace under this is no folder, but the name of another memory system's bank."""
 
@@ -46,13 +45,21 @@ def existing_project(app: App, workspace: str) -> str | None:
 
 
 def visible_projects(app: App, request: InProject) -> list[str]:
-    """The request's project, if it has one yet, and the user-wide scope."""
-    project = known_project(app, request)
-    return [USER_WIDE] if project in (None, USER_WIDE) else [str(project), USER_WIDE]
+    """The request's project, if it has one yet, and what is seen from there."""
+    return seen_from(known_project(app, request) or USER_WIDE)
 
 
 def all_projects(connection: Connection) -> list[str]:
     return [*connection.scalars(select(projects.c.id)), USER_WIDE]
+
+
+def scopes_under(connection: Connection, scope: str) -> list[str]:
+    """Those of the same holder that see this one."""
+    if not is_user_wide(scope):
+        return [scope]
+    person, ids = person_of(scope), projects.c.id
+    held = ids.endswith(scope_of("", person), autoescape=True) if person else ~ids.contains("@")
+    return [*connection.scalars(select(ids).where(held, ids != scope)), scope]
 
 
 def named(app: App, name: str) -> str:
@@ -62,6 +69,7 @@ def named(app: App, name: str) -> str:
     with app.db.read() as connection:
         for query in (
             select(projects.c.id).where(projects.c.id == name),
+            select(projects.c.id).where(projects.c.id == f"{name}@{TEAM}"),
             select(aliases.c.project_id).where(aliases.c.alias == name.casefold()),
             select(projects.c.id).where(func.lower(projects.c.name) == func.lower(name)),
         ):

@@ -21,16 +21,23 @@ class Folder:
     """Equal for every spelling of the path."""
 
     @classmethod
-    def at(cls, path: str) -> "Folder":
+    def named(cls, path: str) -> "Folder":
+        """By its spelling alone, without a look at the disk."""
         # Archives travel, so either platform's paths can turn up on the other.
         windows = PureWindowsPath(path.removeprefix("\\\\?\\"))
         if windows.is_absolute() and (os.name == "nt" or not path.startswith("/")):
-            full = os.path.realpath(windows) if os.name == "nt" else str(windows)
-            return cls(full, posixpath.normpath(full.replace("\\", "/")).lower())
+            return cls(str(windows), posixpath.normpath(str(windows).replace("\\", "/")).lower())
         if not path.startswith("/"):
             raise Invalid(f"workspace must be an absolute path, not {path!r}.")
-        full = posixpath.normpath(path) if os.name == "nt" else os.path.realpath(path)
-        return cls(full, full)
+        return cls(full := posixpath.normpath(path), full)
+
+    @classmethod
+    def at(cls, path: str) -> "Folder":
+        """With links followed, if it is a path of this platform."""
+        if os.name != "nt" and path.startswith("/"):
+            return cls(full := os.path.realpath(path), full)
+        folder = cls.named(path)
+        return cls.named(os.path.realpath(folder.path)) if Path(folder.path).is_absolute() else folder
 
     @property
     def name(self) -> str:

@@ -9,7 +9,8 @@ from sqlalchemy import func, select
 from remora import clock
 from remora.app import App
 from remora.errors import Invalid
-from remora.projects.finding import USER_WIDE, project_for
+from remora.projects.finding import project_for
+from remora.projects.scopes import USER_WIDE
 from remora.projects.switches import BY_DEFAULT, EVERYWHERE, Switches, flip
 from remora.projects.tables import switches
 from remora.settings import Settings

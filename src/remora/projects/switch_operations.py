@@ -4,10 +4,11 @@ from pydantic import Field
 from sqlalchemy import Connection
 
 from remora import clock
-from remora.errors import Invalid
+from remora.errors import Forbidden, Invalid
 from remora.operation import Call, InProject, Reply, operation
-from remora.projects.finding import USER_WIDE, writable_project
+from remora.projects.finding import writable_project
 from remora.projects.outside import OutsideFlips
+from remora.projects.scopes import USER_WIDE
 from remora.projects.switches import Switches, flip
 from remora.settings import save_settings
 from remora.store.audit import record
@@ -34,7 +35,7 @@ class SwitchReply(Reply):
         return text
 
 
-@operation(command="switch", hosts=True)
+@operation(command="switch", hosts=True, people="read")
 def switch(call: Call, request: SwitchRequest) -> SwitchReply:
     """Show or switch capture and recall for a conversation, a project or everything."""
     app = call.app
@@ -42,6 +43,8 @@ def switch(call: Call, request: SwitchRequest) -> SwitchReply:
     if request.level == "session" and request.session is None:
         raise Invalid("Name the session to switch.")
     if request.level == "global" and changes:
+        if call.person:
+            raise Forbidden("Only the server's owner can switch memory for everyone.")
         if call.by_agent:
             raise Invalid("Only a person can switch memory everywhere: `remora switch --level global`.")
         save_settings(app.home, **changes)

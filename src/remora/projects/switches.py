@@ -9,7 +9,7 @@ from typing import Literal
 from sqlalchemy import Connection, bindparam, func, select
 
 from remora import clock
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import USER_WIDE
 from remora.projects.tables import switches
 from remora.settings import Settings
 from remora.store.database import put

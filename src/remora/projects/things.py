@@ -9,7 +9,8 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, select
 
 from remora.errors import Conflict, Invalid, NotFound
 from remora.operation import Call, InProject, Name, Reply
-from remora.projects.finding import USER_WIDE
+from remora.projects.people_tables import authors
+from remora.projects.scopes import is_team, sees
 from remora.projects.tables import evidence
 from remora.store.database import batches, insert_missing
 
@@ -86,12 +87,22 @@ def cite(connection: Connection, citer: str, refs: Iterable[Ref]) -> None:
 
 def evidence_of(connection: Connection, thing: Ref) -> list[Ref]:
     query = select(evidence.c.project_id, evidence.c.ref).where(evidence.c.citer == thing.id)
-    # Only what is user-wide rests on other projects.
-    return [
-        Ref(*row)
-        for row in connection.execute(query)
-        if thing.project in (row.project_id, USER_WIDE) or row.project_id == USER_WIDE
-    ]
+    return [Ref(*row) for row in connection.execute(query) if sees(thing.project, row.project_id)]
+
+
+def credit(connection: Connection, thing: Ref, person: str | None) -> None:
+    """Notes who first stored a thing for a team."""
+    if person and is_team(thing.project):
+        insert_missing(connection, authors, [{"project_id": thing.project, "ref": thing.id, "person": person}])
+
+
+def authors_of(connection: Connection, project: str, ids: Iterable[str]) -> dict[str, str]:
+    if not is_team(project):
+        return {}
+    query = select(authors.c.ref, authors.c.person).filter_by(project_id=project)
+    return {
+        ref: who for batch in batches(ids) for ref, who in connection.execute(query.where(authors.c.ref.in_(batch)))
+    }
 
 
 def citers_of(connection: Connection, project: str, refs: Iterable[str]) -> list[tuple[str, str]]:

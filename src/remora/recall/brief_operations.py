@@ -7,7 +7,8 @@ from remora.archive.showings import note_shown, shown
 from remora.facts.perspective import viewer
 from remora.operation import Call, InProject, Reply, Tool, operation
 from remora.projects.access import is_on, readable_projects
-from remora.projects.finding import USER_WIDE, visible_projects, writable_project
+from remora.projects.finding import visible_projects, writable_project
+from remora.projects.scopes import is_user_wide, seen_from
 from remora.recall.briefing import briefing_of, build_brief, save_briefing
 from remora.recall.notes import notes_for
 from remora.recall.operations import Injection
@@ -24,7 +25,7 @@ def _reader(call: Call, request: InProject, projects: list[str]) -> Reader:
     return Reader(projects, zone_of(request.zone), viewer(call, request), request.session)
 
 
-@operation(command="brief", hosts=True)
+@operation(command="brief", hosts=True, people="read")
 def brief(call: Call, request: InProject) -> Injection:
     """Show what stands in front of the model on every turn: notes, rules, a digest, open tasks and pages."""
     app, session, settings = call.app, request.session, call.app.settings
@@ -36,7 +37,7 @@ def brief(call: Call, request: InProject) -> Injection:
         own = briefing_of(connection, project, session)
         # A fork has its parent's brief in its history.
         earlier = own or briefing_of(connection, project, conversation.parent if conversation else None)
-        reader = _reader(call, request, list(dict.fromkeys((project, USER_WIDE))))
+        reader = _reader(call, request, seen_from(project))
         reader = replace(reader, conversation=conversation, summarising=settings.llm != "off")
         built = build_brief(connection, settings, reader, earlier)
         # Hosts put the brief back after compacting, while everything else that was shown is gone.
@@ -46,9 +47,9 @@ def brief(call: Call, request: InProject) -> Injection:
         with app.db.write() as connection:
             save_briefing(connection, project, session, built.briefing)
             note_shown(connection, project, session, new, "brief")
-            if own is None:
+            if own is None and not call.person:
                 notice(connection, request.workspace)
-    notes = notes_for(app, request.workspace, request.agent)
+    notes = "" if call.person else notes_for(app, request.workspace, request.agent)
     return Injection(text="\n".join(filter(None, (notes, *built.blocks()))), ids=built.ids)
 
 
@@ -62,7 +63,7 @@ class ContextReply(Reply):
         return self.text or "Nothing is remembered here yet."
 
 
-@operation(tool=Tool("remora_context", "This project now: key facts, open tasks and topic names.", ()))
+@operation(tool=Tool("remora_context", "This project now: key facts, open tasks and topic names.", ()), people="read")
 def context(call: Call, request: InProject) -> ContextReply:
     """The digest and the open tasks as they are now, where the brief has them as they were."""
     app, session = call.app, request.session
@@ -72,7 +73,7 @@ def context(call: Call, request: InProject) -> ContextReply:
         names = Topics(connection, projects).names()
         if briefing_of(connection, projects[0], session):
             built = replace(built, rules="")
-    if call.by_agent and session and built.ids and projects[0] != USER_WIDE:
+    if call.by_agent and session and built.ids and not is_user_wide(projects[0]):
         with app.db.write() as connection:
             note_shown(connection, projects[0], session, built.ids, "tool")
     blocks = built.blocks()

@@ -15,7 +15,8 @@ from remora.facts.perspective import viewer
 from remora.facts.wording import denies
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import is_on
-from remora.projects.finding import USER_WIDE, writable_project
+from remora.projects.finding import writable_project
+from remora.projects.scopes import seen_from
 from remora.recall.hits import Found, Hit, resolve
 from remora.recall.prompts import searchable
 from remora.recall.record import Outcome, RecallLog, without_wrong
@@ -52,7 +53,7 @@ class Injection(Reply):
         return self.text
 
 
-@operation(hosts=True)
+@operation(hosts=True, people="read")
 def recall(call: Call, request: RecallRequest) -> Injection:
     """The block to put after a user's message: what is relevant and not yet in the conversation."""
     app, began = call.app, time.monotonic()
@@ -75,12 +76,12 @@ def recall(call: Call, request: RecallRequest) -> Injection:
         valid_at=clock.now(), audience=request.session, not_refs=present, not_source_since=(request.session, since)
     )
     query = Query(prompt, now_for(request), _CANDIDATES, searchable(request.previous, settings), within)
-    matches = relevant_to(app, [project, USER_WIDE], query)
+    matches = relevant_to(app, seen_from(project), query)
     if not matches:
         return nothing("nothing")
     with app.db.read() as connection:
         found = without_wrong(connection, project, resolve(connection, matches, clock.now(), zone_of(request.zone)))
-        texts = [text for scope in (project, USER_WIDE) for text in texts_of(connection, scope, present).values()]
+        texts = [text for scope in seen_from(project) for text in texts_of(connection, scope, present).values()]
     observer = viewer(call, request)
     found = [each for each in found if not each.fact or _is_news(each.fact, observer, request.session, since)]
     packed = _pack(_worth_showing(found, prompt, texts), prompt, settings.recall_chars)

@@ -75,7 +75,7 @@ def latest_recalls(app: App, project: str, session: str | None, count: int) -> l
     return [rows[id_] for id_ in sorted(rows, reverse=True)[:count]]
 
 
-@operation(command="recalled list")
+@operation(command="recalled list", people="read")
 def list_recalls(call: Call, request: RecallsRequest) -> RecallsReply:
     """List the latest turns: what was injected, why, and how long it took."""
     projects, zone, end = visible_projects(call.app, request), zone_of(request.zone), request.offset + request.limit
@@ -135,7 +135,7 @@ class Marked(Reply):
     verdict: Verdict
 
 
-@operation(command="recalled mark", arguments=("recall", "id", "verdict"))
+@operation(command="recalled mark", arguments=("recall", "id", "verdict"), people="read")
 def mark_recall(call: Call, request: MarkRequest) -> Marked:
     """Say that an injected memory helped or was wrong. A wrong one then needs a closer match to be injected."""
     project = visible_projects(call.app, request)[0]

@@ -9,7 +9,8 @@ from remora.graph.schedule import Item
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.playbook.rule import in_force, select_rules
 from remora.playbook.views import RuleView, rule_views
-from remora.projects.finding import USER_WIDE, visible_projects
+from remora.projects.finding import visible_projects
+from remora.projects.scopes import USER_WIDE, is_team, is_user_wide, team_of
 from remora.projects.things import locate
 from remora.recall.statements import Clash, Standing
 from remora.recall.tables import reconciled
@@ -59,7 +60,7 @@ class ReviewRequest(InProject):
     refreshers: bool = Field(True, description="Also list what is due for a refresher.")
 
 
-@operation(command="review")
+@operation(command="review", people="read")
 def review(call: Call, request: ReviewRequest) -> ReviewReply:
     """List what waits for you: proposed and expired rules, contradictions, late tasks, stale memories, refreshers."""
     projects, now, zone = visible_projects(call.app, request), clock.now(), zone_of(request.zone)
@@ -79,7 +80,11 @@ def review(call: Call, request: ReviewRequest) -> ReviewReply:
             conflicts=standing.conflicts(topics),
             tensions=standing.tensions(topics, standing.facts(), map(topics.members, topics.by_id.values())),
             late=task_views(topics, late, zone),
-            stale=stale_memories(connection, projects[0]),
+            stale=[
+                each
+                for scope in dict.fromkeys((projects[0], team_of(projects[0])))
+                for each in stale_memories(connection, scope)
+            ],
             due=due,
         )
 
@@ -96,7 +101,7 @@ class DismissReply(Reply):
         return f"{' and '.join(self.ids)} both stand." if self.ids[1:] else f"{self.ids[0]} stands."
 
 
-@operation(command="review dismiss", arguments=("id", "other"))
+@operation(command="review dismiss", arguments=("id", "other"), people="write")
 def dismiss(call: Call, request: DismissRequest) -> DismissReply:
     """Say that a suspected contradiction is none, or that a possibly stale memory still holds."""
     projects = visible_projects(call.app, request)
@@ -109,7 +114,9 @@ def dismiss(call: Call, request: DismissRequest) -> DismissReply:
             return DismissReply(ids=[row.id])
         found = [locate(connection, projects, id_) for id_ in (request.id, request.other)]
         # Kept with the project's own side, if there is one.
-        one, other = sorted((row for _, row in found), key=lambda row: (row.project_id == USER_WIDE, row.id))
+        one, other = sorted(
+            (row for _, row in found), key=lambda row: (is_user_wide(row.project_id), is_team(row.project_id), row.id)
+        )
         if one.id == other.id or any(kind.name not in ("fact", "rule") for kind, _ in found):
             raise Invalid("Give the ids of two facts or rules, as `remora review` shows them.")
         put(connection, reconciled, project_id=one.project_id, ref=one.id, other=other.id)

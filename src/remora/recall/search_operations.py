@@ -23,8 +23,8 @@ from remora.pages.finding import page_named
 from remora.playbook.rule import select_rules
 from remora.playbook.tables import rules
 from remora.projects.access import readable_projects
-from remora.projects.finding import USER_WIDE
-from remora.projects.things import ReadRequest, locate
+from remora.projects.scopes import is_user_wide
+from remora.projects.things import ReadRequest, authors_of, locate
 from remora.recall.hits import Hit, resolve
 from remora.recall.prompts import searchable
 from remora.recall.widening import RelatedHit, widen
@@ -88,6 +88,7 @@ class SearchReply(Reply):
         "Search past conversations and facts. Gives short hits with ids.",
         ("query", "limit", "mode", "at", "expand", "all_projects"),
     ),
+    people="read",
 )
 def search(call: Call, request: SearchRequest) -> SearchReply:
     """Search facts, rules, tasks and past conversations, best first."""
@@ -171,10 +172,11 @@ class ReadReply(Reply):
 
     id: str
     kind: str
+    author: str | None = Field(None, description="Who stored it for the team.")
     detail: SerializeAsAny[Reply]
 
     def render(self) -> str:
-        return self.detail.render()
+        return self.detail.render() + (f"\nStored for the team by {self.author}." if self.author else "")
 
 
 @operation(
@@ -186,6 +188,7 @@ class ReadReply(Reply):
         "entity (file, issue).",
         ("id", "offset", "all_projects"),
     ),
+    people="read",
 )
 def read(call: Call, request: ReadRequest) -> ReadReply:
     """Show whatever has this id, or the topic, page or entity with this name."""
@@ -202,12 +205,13 @@ def read(call: Call, request: ReadRequest) -> ReadReply:
             shown = [each.id for each in entity.mentions]
         else:
             reply = ReadReply(id=row.id, kind=kind.name, detail=kind.show(call, connection, row, request))
+            reply.author = authors_of(connection, row.project_id, [row.id]).get(row.id)
             shown = [row.id]
     _note_tool_result(call, projects[0], request.session, shown)
     return reply
 
 
 def _note_tool_result(call: Call, project: str, session: str | None, refs: list[str]) -> None:
-    if call.by_agent and session and refs and project != USER_WIDE:
+    if call.by_agent and session and refs and not is_user_wide(project):
         with call.app.db.write() as connection:
             note_shown(connection, project, session, refs, "tool")

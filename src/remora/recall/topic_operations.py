@@ -13,7 +13,8 @@ from remora.facts.views import FactView
 from remora.operation import Call, InProject, Model, Name, Reply, operation
 from remora.playbook.rule import Rule, standing_rules
 from remora.playbook.views import RuleView, rule_views
-from remora.projects.finding import USER_WIDE, visible_projects
+from remora.projects.finding import visible_projects
+from remora.projects.scopes import seen_from
 from remora.projects.things import Kind, ReadRequest, Ref, locate, register
 from remora.recall.statements import Clash, Held, Standing, folded
 from remora.screening.blocks import one_line
@@ -54,7 +55,8 @@ class TopicDetail(Reply):
 
 
 def _show(call: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> TopicDetail:
-    projects = visible_projects(call.app, request) if row.project_id == USER_WIDE else [row.project_id, USER_WIDE]
+    projects = visible_projects(call.app, request)
+    projects = projects if row.project_id in projects else seen_from(row.project_id)
     topics, zone = Topics(connection, projects), zone_of(request.zone)
     topic, standing = topics.by_id[row.id], Standing(connection, projects, request.session, zone)
     members, page = topics.members(topic), slice(request.offset, request.offset + _PAGE)
@@ -105,7 +107,7 @@ class TopicsRequest(InProject):
     counts: bool = Field(True, description="Count what each holds. Without it every count is 0.")
 
 
-@operation(command="topic list")
+@operation(command="topic list", people="read")
 def list_topics(call: Call, request: TopicsRequest) -> TopicsReply:
     """List the topics and how much each holds. `remora read NAME` opens one."""
     projects, counts = visible_projects(call.app, request), []
@@ -137,13 +139,13 @@ class FileReply(Reply):
     changed: int
 
 
-@operation(command="topic file", arguments=("topic", "ids"))
+@operation(command="topic file", arguments=("topic", "ids"), people="write")
 def file_in_topic(call: Call, request: FileRequest) -> FileReply:
     """File facts, rules or tasks under a topic. Each can be under several."""
     return _refile(call, request, filed=True)
 
 
-@operation(command="topic unfile", arguments=("topic", "ids"))
+@operation(command="topic unfile", arguments=("topic", "ids"), people="write")
 def unfile_from_topic(call: Call, request: FileRequest) -> FileReply:
     """Take facts, rules or tasks out of a topic. They are kept."""
     return _refile(call, request, filed=False)
@@ -188,7 +190,7 @@ class SuggestReply(Reply):
         )
 
 
-@operation(command="topic suggest")
+@operation(command="topic suggest", people="read")
 def suggest_topics(call: Call, request: SuggestRequest) -> SuggestReply:
     """Suggest topics for what is under none. It files nothing."""
     projects, suggestions = visible_projects(call.app, request), list[Suggestion]()

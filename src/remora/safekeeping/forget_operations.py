@@ -1,3 +1,4 @@
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
@@ -12,12 +13,13 @@ from remora.facts.authority import HOW_TO_QUOTE, user_said
 from remora.facts.wording import asks_to_forget
 from remora.operation import Call, InProject, Model, Name, Reply, Request, Tool, operation
 from remora.projects.access import require_on
-from remora.projects.finding import USER_WIDE, all_projects, named, visible_projects
+from remora.projects.finding import named, visible_projects
+from remora.projects.scopes import is_team
 from remora.projects.tables import forgettings
 from remora.projects.things import Kind, locate, restating
 from remora.safekeeping.hiding import hide, keep_hidden, unhide
 from remora.safekeeping.purging import purge, purge_project
-from remora.safekeeping.reach import reach_of
+from remora.safekeeping.reach import Reach, quoted_for_team, reach_of, scopes_around
 from remora.safekeeping.scrubbing import Scrubbed, scrub
 from remora.safekeeping.snapshotting import handling_snapshots
 from remora.screening.blocks import one_line
@@ -63,6 +65,7 @@ class ForgetReply(Reply):
     command="forget",
     arguments=("id",),
     tool=Tool("remora_forget", "Hide a fact or message by id. What the user said needs quote.", ("id", "quote")),
+    people="read",
 )
 def forget(call: Call, request: ForgetRequest) -> ForgetReply:
     """Hide a fact, message or session everywhere, or purge it from disk."""
@@ -72,8 +75,10 @@ def forget(call: Call, request: ForgetRequest) -> ForgetReply:
         return _purge(call, projects, request.id)
     with call.app.db.write() as connection:
         kind, row = locate(connection, projects, request.id)
+        if is_team(row.project_id):
+            call.require("write", "Forgetting what is the team's")
         as_user = not call.by_agent or _user_asked(call, connection, projects[0], request, kind, row)
-        reach = reach_of(connection, kind, row)
+        reach = _reach(call, connection, projects[0], kind, row, purging=False)
         going = reach.things | {
             ref
             for ref, mention in reach.mentions(connection, thorough=False).items()
@@ -85,6 +90,15 @@ def forget(call: Call, request: ForgetRequest) -> ForgetReply:
     return ForgetReply(id=row.id, removed=len(going), purged=False)
 
 
+def _reach(call: Call, connection: Connection, own: str, kind: Kind, row: Row[Any], *, purging: bool) -> Reach:
+    reach = reach_of(connection, kind, row, purging=purging)
+    if call.person and is_team(row.project_id):
+        return replace(reach, private=[own])
+    if call.person and purging and call.level != "read":
+        return replace(reach, things=reach.things | quoted_for_team(connection, reach.things))
+    return reach
+
+
 def _purge(call: Call, projects: list[str], id_: str) -> ForgetReply:
     # Held throughout, so that the job does not scrub first: only this call still knows the words.
     with handling_snapshots:
@@ -92,19 +106,21 @@ def _purge(call: Call, projects: list[str], id_: str) -> ForgetReply:
             kind, row = locate(connection, projects, id_, hidden=True)
             if row.id != id_:
                 raise Invalid(f"A purge cannot be undone, so give the whole id: {row.id}.")
-            reach = reach_of(connection, kind, row, purging=True)
+            if is_team(row.project_id):
+                call.require("admin", "Purging what is the team's")
+            reach = _reach(call, connection, projects[0], kind, row, purging=True)
             purged = purge(connection, row.id, reach)
             record(connection, row.project_id, call.actor, "purge", row.id, purged.removed)
-        return _purged(row.id, purged.removed, scrub(call.app, row.id, reach), purged.sharing[:_SHARING_SHOWN])
+        return _purged(call, row.id, purged.removed, scrub(call.app, row.id, reach), purged.sharing[:_SHARING_SHOWN])
 
 
-def _purged(id_: str, removed: int, scrubbed: Scrubbed, sharing: list[str]) -> ForgetReply:
+def _purged(call: Call, id_: str, removed: int, scrubbed: Scrubbed, sharing: list[str]) -> ForgetReply:
     return ForgetReply(
         id=id_,
         removed=removed,
         purged=True,
         on_disk=not scrubbed.complete,
-        discarded=scrubbed.discarded,
+        discarded=[] if call.person else scrubbed.discarded,
         sharing=sharing,
     )
 
@@ -134,7 +150,7 @@ class UnforgetReply(Reply):
         return f"Brought back {self.restored}." if self.restored else "Undone, but another forgetting hides it too."
 
 
-@operation(command="unforget", arguments=("id",))
+@operation(command="unforget", arguments=("id",), people="read")
 def unforget(call: Call, request: UnforgetRequest) -> UnforgetReply:
     """Undo a forgetting."""
     projects = visible_projects(call.app, request)
@@ -151,7 +167,10 @@ def unforget(call: Call, request: UnforgetRequest) -> UnforgetReply:
                 how = f"It went with {found.cause}; undo that." if found else "There is nothing to undo."
                 raise NotFound(f"{row.id} was not forgotten itself. {how}")
         project, cause = found.project_id, found.cause
-        restored = unhide(connection, all_projects(connection) if project == USER_WIDE else projects, cause)
+        if is_team(project):
+            call.require("write", "Bringing back what is the team's")
+        scopes = projects if is_team(project) else scopes_around(connection, project)
+        restored = unhide(connection, scopes, cause)
         record(connection, project, call.actor, "unforget", cause, restored)
     return UnforgetReply(restored=restored)
 
@@ -171,7 +190,7 @@ class ForgottenReply(Reply):
         return "\n".join(lines) or "Nothing is forgotten."
 
 
-@operation(command="forgotten")
+@operation(command="forgotten", people="read")
 def forgotten(call: Call, request: InProject) -> ForgottenReply:
     """List what was forgotten here and can be brought back."""
     projects, listed = visible_projects(call.app, request), []
@@ -203,4 +222,4 @@ def purge_project_(call: Call, request: PurgeProjectRequest) -> ForgetReply:
         if not (removed := purge_project(connection, project)):
             raise NotFound(f"{request.project} holds nothing to purge.")
         record(connection, project, call.actor, "purge project", count=removed)
-    return _purged(project, removed + 1, scrub(call.app), [])
+    return _purged(call, project, removed + 1, scrub(call.app), [])

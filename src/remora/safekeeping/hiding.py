@@ -9,7 +9,7 @@ from remora.archive.attachment_tables import attachments
 from remora.archive.capture import Captured
 from remora.archive.messages import read_messages
 from remora.archive.tables import messages, sessions
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import user_wide
 from remora.projects.tables import forgettings
 from remora.projects.things import KINDS, Ref, restating
 from remora.safekeeping.mentions import by_project
@@ -81,7 +81,7 @@ def keep_hidden(connection: Connection, captured: Captured) -> None:
     if captured.transcript.attachments:
         new += connection.scalars(select(attachments.c.id).filter_by(project_id=project, session=session, hidden=False))
     for cause in set(connection.scalars(_CAUSES, {"project": project, "refs": [session, *new]})) if new else ():
-        caused = (forgettings.c.cause == cause, forgettings.c.project_id.in_([project, USER_WIDE]))
+        caused = (forgettings.c.cause == cause, forgettings.c.project_id.in_([project, user_wide(project)]))
         refs = {Ref(row.project_id, row.ref) for row in connection.execute(select(forgettings).where(*caused))}
         if cause == session:
             refs |= with_derived(connection, [Ref(project, id_) for id_ in new], adopted=False)

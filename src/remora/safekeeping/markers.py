@@ -7,13 +7,14 @@ from sqlalchemy import Connection, select
 
 from remora.archive.tables import messages, sessions
 from remora.projects.exclusions import WHOLE_PROJECT
-from remora.projects.finding import USER_WIDE, all_projects
+from remora.projects.finding import all_projects
+from remora.projects.scopes import user_wide
 from remora.projects.tables import aliases, exclusions, forgettings, places, switches
 from remora.projects.things import KINDS, Ref
 from remora.safekeeping.hiding import hide, set_hidden, settle_title
 from remora.safekeeping.layout import BOUNDARIES, within
 from remora.safekeeping.purging import delete, purge
-from remora.safekeeping.reach import reach_of, with_derived, with_parts
+from remora.safekeeping.reach import reach_of, scopes_around, with_derived, with_parts
 from remora.safekeeping.tables import hidden_titles
 from remora.store.database import insert_missing, upsert
 from remora.store.tables import audit
@@ -85,7 +86,7 @@ def obey_markers(connection: Connection, *projects: str) -> int:
     for project in projects:
         _drop_undone(connection, project, decisions)
         _hide_rest_of_sessions(connection, project)
-    for project in {*projects, USER_WIDE}:
+    for project in {*projects, *(user_wide(each) for each in projects)}:
         marked = select(forgettings.c.ref).where(within(forgettings, project))
         for table in (kind.table for kind in KINDS.values()):
             for hidden, wrong in ((True, table.c.id.in_(marked)), (False, table.c.id.not_in(marked))):
@@ -135,7 +136,7 @@ def _drop_undone(connection: Connection, project: str, decisions: Mapping[Ref, s
     causes = connection.execute(select(forgettings.c.cause).where(within(forgettings, project)).distinct())
     for (cause,) in causes.all():
         # What is user-wide can be hidden from any project, and can hide things in any.
-        scopes = all_projects(connection) if project == USER_WIDE else [project, USER_WIDE]
+        scopes = scopes_around(connection, project)
         taken = {decisions.get(Ref(scope, cause)) for scope in scopes} - {None}
         if taken and "forget" not in taken:
             connection.execute(forgettings.delete().filter_by(project_id=project, cause=cause))

@@ -12,9 +12,10 @@ from remora.facts.tables import facts
 from remora.jobs.queue import enqueue
 from remora.operation import Call, LocalPath, Model, Name, Reply, Request, operation
 from remora.pages.merging import carry_over, fixed_lines
-from remora.projects.finding import USER_WIDE, existing_project, link, named
+from remora.projects.finding import existing_project, link, named
 from remora.projects.folders import Folder
 from remora.projects.merging import move_rows
+from remora.projects.scopes import USER_WIDE
 from remora.projects.switches import Switches
 from remora.projects.tables import aliases, places, projects
 from remora.safekeeping.jobs import scrub

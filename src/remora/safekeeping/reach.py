@@ -8,9 +8,11 @@ from sqlalchemy import Connection, Row, select
 
 from remora import clock
 from remora.archive.tables import messages, sessions, showings
+from remora.facts.fact import facts_by_id
 from remora.facts.stale import SAME_TURN_SHARE
 from remora.facts.tables import facts
-from remora.projects.finding import USER_WIDE, all_projects
+from remora.projects.finding import scopes_under
+from remora.projects.scopes import is_team, is_user_wide, team_of, user_wide
 from remora.projects.things import KINDS, Kind, Ref, citers_of, evidence_of
 from remora.safekeeping.mentions import Mention, by_project, find_mentions, first_passages
 from remora.safekeeping.statements import Statement
@@ -33,12 +35,22 @@ class Reach:
     outliving: list[str] = field(default_factory=list)
     """Of an old version, the later facts and rules that have its wording. They stay whole."""
 
+    private: list[str] = field(default_factory=list)
+    """For a team's thing, the scope of the person who asks. Other people's conversations are not searched."""
+
     def scopes(self, connection: Connection) -> list[str]:
-        return all_projects(connection) if self.project == USER_WIDE else [self.project]
+        return [*scopes_under(connection, self.project), *self.private]
 
     def mentions(self, connection: Connection, *, thorough: bool) -> dict[Ref, Mention]:
         going = {thing.id for thing in self.things}
         return find_mentions(connection, self.scopes(connection), self.statements, going, thorough)
+
+
+def scopes_around(connection: Connection, project: str) -> list[str]:
+    """Those whose things can rest on this one's. Neither a team's nor a person's ever goes with another's."""
+    if is_user_wide(project) or is_team(project):
+        return scopes_under(connection, project)
+    return [project, user_wide(project)]
 
 
 def reach_of(connection: Connection, kind: Kind, row: Row[Any], *, purging: bool = False) -> Reach:
@@ -77,13 +89,23 @@ def _outliving(
         passages.c.state != "hidden",
         passages.c.valid_to.is_(None) | (passages.c.valid_to > own[0].valid_to),
     )
-    rows = connection.execute(query if old.project == USER_WIDE else query.filter_by(project_id=old.project))
+    rows = connection.execute(query.where(passages.c.project_id.in_(scopes_under(connection, old.project))))
     return {
         ref: text
         for project, ref, text in rows
         if Ref(project, ref) not in going
         and (words_of(text) == statement.words or (ref in versions and statement.verbatim(text)))
     }
+
+
+def quoted_for_team(connection: Connection, things: set[Ref]) -> set[Ref]:
+    """The facts that a person stored for their team on a quote from these. Only a purge takes them along."""
+    quoting = set()
+    for project, ids in by_project(things).items():
+        if is_team(team := team_of(project)) and team != project:
+            citers = [citer for _, citer in citers_of(connection, project, ids)]
+            quoting |= {fact.ref for fact in facts_by_id(connection, team, citers).values()}
+    return with_derived(connection, quoting)
 
 
 def with_parts(connection: Connection, kind: Kind, row: Row[Any]) -> set[Ref]:
@@ -108,12 +130,12 @@ def with_derived(connection: Connection, refs: Iterable[Ref], *, adopted: bool =
         derived: set[Ref] = set()
         for project, ids in by_project(frontier).items():
             for batch in batches({citer for _, citer in citers_of(connection, project, ids)}):
+                scopes = scopes_around(connection, project)
                 for kind in KINDS.values():
                     table = kind.table
                     query = select(table.c.project_id, table.c.id).where(table.c.id.in_(batch))
                     if not adopted and kind.adopted is not None:
                         query = query.where(~kind.adopted)
-                    scopes = all_projects(connection) if project == USER_WIDE else [project, USER_WIDE]
                     derived |= {Ref(*row) for row in connection.execute(query.where(table.c.project_id.in_(scopes)))}
         frontier = derived - reached
         reached |= derived

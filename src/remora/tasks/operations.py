@@ -9,7 +9,9 @@ from remora.errors import Conflict, Invalid, Refused
 from remora.facts.wording import fingerprint
 from remora.operation import Call, InProject, Name, Reply, Tool, operation
 from remora.projects.access import readable_projects, require_on
-from remora.projects.finding import USER_WIDE, writable_project
+from remora.projects.finding import writable_project
+from remora.projects.scopes import is_user_wide, seen_from, team_of, user_wide
+from remora.projects.things import credit
 from remora.screening.blocks import one_line
 from remora.screening.screen import screen_statement
 from remora.search.dates import zone_of
@@ -53,12 +55,12 @@ class AddTaskRequest(TaskChange):
     scope: Literal["project", "user"] = Field("project", description="user is all projects.")
 
 
-@operation(command="task add", arguments=("text",))
+@operation(command="task add", arguments=("text",), people="write")
 def add_task(call: Call, request: AddTaskRequest) -> TasksReply:
     """Create a task, which every new conversation sees until it is closed."""
     project, now = writable_project(call.app, request), clock.now()
     require_on(call, "capture", project, request.session)
-    owner, text = USER_WIDE if request.scope == "user" else project, _screened(call, request.text)
+    owner, text = user_wide(project) if request.scope == "user" else team_of(project), _screened(call, request.text)
     with call.app.db.write() as connection:
         wording = fingerprint(text)
         twin = next(
@@ -67,7 +69,8 @@ def add_task(call: Call, request: AddTaskRequest) -> TasksReply:
         task = twin or Task(
             project_id=owner, id=new_id("k"), text=text, author=_author(call, request), created_at=now, updated_at=now
         )
-        topics = Topics(connection, [project, USER_WIDE])
+        topics = Topics(connection, seen_from(project))
+        credit(connection, task.ref, None if twin else call.person)
         file_under(connection, task.ref, topics.ids(request.topics or ()))
         task = _apply(call, connection, task, request, "update task" if twin else "add task")
         return _one(topics, request, "Open already:" if twin else "Created:", task)
@@ -78,7 +81,7 @@ class UpdateTaskRequest(TaskChange):
     text: str | None = Field(None, max_length=limits.FACT_CHARS, description="A new wording.")
 
 
-@operation(command="task update", arguments=("id",))
+@operation(command="task update", arguments=("id",), people="write")
 def update_task(call: Call, request: UpdateTaskRequest) -> TasksReply:
     """Add a note to a task, or change, cancel or reopen it."""
     if not request.model_dump(exclude={"id", *InProject.model_fields}, exclude_none=True):
@@ -104,7 +107,7 @@ class CompleteTaskRequest(InProject):
     note: str | None = Field(None, max_length=limits.FACT_CHARS, description="How it ended.")
 
 
-@operation(command="task complete", arguments=("id",))
+@operation(command="task complete", arguments=("id",), people="write")
 def complete_task(call: Call, request: CompleteTaskRequest) -> TasksReply:
     """Mark a task as done."""
     return update_task(call, UpdateTaskRequest(**request.model_dump(), status="completed"))
@@ -120,7 +123,7 @@ class ListTasksRequest(DueTasksRequest):
     all: bool = Field(False, description="Closed ones too.")
 
 
-@operation(command="task list")
+@operation(command="task list", people="read")
 def list_tasks(call: Call, request: ListTasksRequest) -> TasksReply:
     """List the open tasks by topic, the most pressing first."""
     projects = readable_projects(call, request)
@@ -131,7 +134,7 @@ def list_tasks(call: Call, request: ListTasksRequest) -> TasksReply:
         return _listed(call, Topics(connection, projects), request, chosen)
 
 
-@operation(command="task due")
+@operation(command="task due", people="read")
 def due_tasks(call: Call, request: DueTasksRequest) -> TasksReply:
     """List the tasks that are overdue, stalled, or due within a day."""
     projects, now = readable_projects(call, request), clock.now()
@@ -155,7 +158,8 @@ class TaskToolRequest(InProject):
         "remora_task",
         "Track work that outlives this conversation. Later ones see the open tasks.",
         ("action", "id", "text", "note", "status", "due", "topics"),
-    )
+    ),
+    people="read",
 )
 def task(call: Call, request: TaskToolRequest) -> TasksReply:
     """What an agent can do with tasks."""
@@ -165,6 +169,7 @@ def task(call: Call, request: TaskToolRequest) -> TasksReply:
     if request.action == "due":
         return due_tasks(call, DueTasksRequest(**where, topics=request.topics))
     change = where | request.model_dump(include={"note", "status", "due"}) | {"topics": request.topics or None}
+    call.require("write", "Changing a task")
     if request.action == "create":
         if request.text is None:
             raise Invalid("create needs text.")
@@ -191,7 +196,7 @@ def _author(call: Call, request: InProject) -> str:
 def _check_authority(task: Task, text: str, request: TaskChange) -> None:
     if task.author == "user" and text != task.text:
         reason = f"the user wrote {task.id}. Leave out text, and add a note"
-    elif task.project_id == USER_WIDE and request.note:
+    elif is_user_wide(task.project_id) and request.note:
         reason = f"a note on {task.id} would be seen in all projects. Leave it out"
     else:
         return
@@ -209,7 +214,8 @@ def _apply(call: Call, connection: Connection, task: Task, change: TaskChange, a
     task = replace(task, **values, updated_at=now)
     task = replace(task, closed_at=(task.closed_at or now) if task.status in CLOSED else None)
     if change.note and change.note.strip():
-        add_note(connection, task, _author(call, change), screen_remark(change.note, call.app.settings))
+        author = _author(call, change) + (f"@{call.person}" if call.person else "")
+        add_note(connection, task, author, screen_remark(change.note, call.app.settings))
     save_task(connection, task, call.actor, action)
     return task
 

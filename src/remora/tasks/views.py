@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Row
 
 from remora import clock
 from remora.operation import Call, Model, Reply
-from remora.projects.finding import USER_WIDE, visible_projects
+from remora.projects.finding import visible_projects
+from remora.projects.scopes import is_user_wide
 from remora.projects.things import Kind, ReadRequest, locate, locate_as, register
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
@@ -64,7 +65,7 @@ def task_views(topics: Topics, chosen: Sequence[Task], zone: tzinfo) -> list[Tas
     for task in chosen:
         values = {name: value for name, value in vars(task).items() if name in TaskView.model_fields}
         times = {name: clock.to_datetime(at, zone) for name, at in values.items() if name.endswith("_at") and at}
-        scope = "user" if task.project_id == USER_WIDE else "project"
+        scope = "user" if is_user_wide(task.project_id) else "project"
         views.append(TaskView(**values | times, late=task.is_late(now), scope=scope, topics=names[task.id]))
     return views
 

@@ -9,7 +9,9 @@ from sqlalchemy import Connection
 from remora import clock
 from remora.errors import Conflict, Invalid
 from remora.operation import Call, InProject, Name, Reply, operation
-from remora.projects.finding import USER_WIDE, visible_projects, writable_project
+from remora.projects.finding import visible_projects, writable_project
+from remora.projects.scopes import is_user_wide, seen_from, team_of, user_wide
+from remora.projects.things import Ref, credit
 from remora.store.audit import record
 from remora.store.database import put
 from remora.store.ids import new_id
@@ -39,7 +41,7 @@ class TopicView(Reply):
             description=topic.description,
             aliases=topic.aliases,
             parent=parent.name if parent else None,
-            scope="user" if topic.project_id == USER_WIDE else "project",
+            scope="user" if is_user_wide(topic.project_id) else "project",
         )
 
     def render(self) -> str:
@@ -56,12 +58,12 @@ class AddTopicRequest(InProject):
     scope: Literal["project", "user"] = Field("project", description="user is all projects.")
 
 
-@operation(command="topic add", arguments=("name",))
+@operation(command="topic add", arguments=("name",), people="write")
 def add_topic(call: Call, request: AddTopicRequest) -> TopicView:
     """Name a topic, to file facts, rules and tasks under."""
     project = writable_project(call.app, request)
     topic = Topic(
-        project_id=USER_WIDE if request.scope == "user" else project,
+        project_id=user_wide(project) if request.scope == "user" else team_of(project),
         id=new_id("t"),
         name=request.name,
         description=request.description,
@@ -70,7 +72,8 @@ def add_topic(call: Call, request: AddTopicRequest) -> TopicView:
         created_at=clock.now(),
     )
     with call.app.db.write() as connection:
-        return _save(call, connection, Topics(connection, [project, USER_WIDE]), topic, request.parent)
+        credit(connection, Ref(topic.project_id, topic.id), call.person)
+        return _save(call, connection, Topics(connection, seen_from(project)), topic, request.parent)
 
 
 class EditTopicRequest(InProject):
@@ -83,7 +86,7 @@ class EditTopicRequest(InProject):
     parent: str | None = Field(None, max_length=60, description='The wider topic that it is part of; "" for none.')
 
 
-@operation(command="topic edit", arguments=("topic",))
+@operation(command="topic edit", arguments=("topic",), people="write")
 def edit_topic(call: Call, request: EditTopicRequest) -> TopicView:
     """Rename or describe a topic. `remora forget ID` removes it and keeps what it holds."""
     values = request.model_dump(include={"name", "description", "aliases"}, exclude_none=True)

@@ -16,9 +16,9 @@ from starlette.routing import Route
 
 from remora import __version__
 from remora.app import App
-from remora.errors import Forbidden, RemoraError
+from remora.errors import RemoraError
 from remora.interfaces.http.doors import Doors
-from remora.interfaces.http.guard import error_response
+from remora.interfaces.http.guard import call_of, error_response, require_owner
 from remora.interfaces.http.openapi import openapi
 from remora.interfaces.http.running import operation_named, read_body, read_fields, watched
 from remora.interfaces.mcp.http import McpEndpoint
@@ -36,14 +36,14 @@ def create_api(app: App, doors: Doors, stop: Callable[[], None]) -> Starlette:
         operation = operation_named(request.path_params["name"])
         if operation.name != "status":
             app.wanted_at = time.monotonic()
-        call, rendered = Call(app, request.scope["by_agent"]), "rendered" in request.query_params
+        call, rendered = call_of(app, request.scope), "rendered" in request.query_params
         work = pool.submit(_answer, operation, call, await read_body(request), rendered)
         return Response(await asyncio.wrap_future(work), media_type="application/json")
 
-    async def run_for_mcp(name: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    async def run_for_mcp(name: str, fields: dict[str, Any], person: str | None) -> tuple[str, dict[str, Any]]:
         """A model is behind every MCP call, whichever token its client holds."""
         body = bytearray(json.dumps(fields).encode())
-        work = pool.submit(_answer, OPERATIONS[name], Call(app, by_agent=True), body, True)
+        work = pool.submit(_answer, OPERATIONS[name], Call(app, True, person), body, True)
         reply = json.loads(await asyncio.wrap_future(work))
         return reply["text"], reply["data"]
 
@@ -51,14 +51,12 @@ def create_api(app: App, doors: Doors, stop: Callable[[], None]) -> Starlette:
         return JSONResponse({"version": __version__})
 
     async def stop_service(request: Request) -> Response:
-        if request.scope["by_agent"]:
-            raise Forbidden("Only a person can stop the service.")
+        require_owner(request.scope, "stop the service")
         stop()
         return JSONResponse({})
 
     async def link_to_panel(request: Request) -> Response:
-        if request.scope["by_agent"]:
-            raise Forbidden("Only a person can open the panel.")
+        require_owner(request.scope, "open the panel")
         workspace = read_fields(await read_body(request)).get("workspace")
         project = await asyncio.to_thread(existing_project, app, str(workspace)) if workspace else None
         return JSONResponse({"path": doors.invite(project)})

@@ -1,19 +1,34 @@
-"""Turns away every request that is not from a program on this machine holding a token, or let in by a door."""
+"""Turns away every request that holds no token and was not let in by a door."""
 
+import asyncio
 import json
+import logging
 import secrets
 import time
+from collections import defaultdict
+from contextlib import nullcontext
 from typing import NamedTuple
 
+from sqlalchemy.exc import SQLAlchemyError
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from remora.errors import Forbidden, RemoraError
+from remora import limits
+from remora.app import App
+from remora.errors import Forbidden, RemoraError, TooLarge, Unavailable
 from remora.files import write_atomic
 from remora.home import Home
 from remora.interfaces.http.doors import PANEL, Doors
+from remora.interfaces.http.throttle import Allowance, Throttled
+from remora.operation import Call
+from remora.people.tokens import PREFIX, Holder, holder_of
+
+log = logging.getLogger(__name__)
+
+AGENT_HEADER = "remora-agent"
+"""A forwarder says with it that an agent is behind a call. It can only take rights away."""
 
 
 class Tokens(NamedTuple):
@@ -33,17 +48,37 @@ class Tokens(NamedTuple):
 
 def error_response(error: RemoraError) -> JSONResponse:
     message = str(error).encode("utf-8", "replace").decode()
-    return JSONResponse({"error": {"code": error.code, "message": message}}, error.status)
+    headers = {"retry-after": str(error.retry_after)} if isinstance(error, Throttled) else None
+    return JSONResponse({"error": {"code": error.code, "message": message}}, error.status, headers)
+
+
+def call_of(app: App, scope: Scope) -> Call:
+    """For a request that the guard has let through with a token."""
+    return Call(app, scope["by_agent"], scope["person"])
+
+
+def require_owner(scope: Scope, what: str) -> None:
+    if scope["person"]:
+        raise Forbidden(f"Only the server's owner can {what}.")
+    if scope["by_agent"]:
+        raise Forbidden(f"Only a person can {what}.")
 
 
 class Guard:
-    """Sets `by_agent` in the scope of what it lets through."""
+    """Sets `by_agent` and `person` in the scope of what it lets through.
 
-    def __init__(self, inner: ASGIApp, tokens: Tokens, doors: Doors, port: int) -> None:
+    The home's own tokens and the panel work only on the loopback port. Any other is the public one.
+    """
+
+    def __init__(self, app: App, inner: ASGIApp, tokens: Tokens, doors: Doors, port: int) -> None:
+        self._app = app
         self._inner = inner
         self._tokens = tokens
         self._doors = doors
         self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+        self._port = port
+        self._public_hosts: set[str] = set()
+        self._allowances: defaultdict[str, Allowance] = defaultdict(Allowance)
         self._busy = 0
         self._last_used = time.monotonic()
 
@@ -55,34 +90,81 @@ class Guard:
         if scope["type"] != "http":
             return await self._inner(scope, receive, send)
         headers = Headers(scope=scope)
+        public, allowance = scope["server"][1] != self._port, None
+        scope["public"] = public
         try:
-            self._check_origin(headers)
-            if not scope["path"].startswith(PANEL):
-                scope["by_agent"] = self._is_agent(headers)
+            self._check_origin(headers, public)
+            if public or not scope["path"].startswith(PANEL):
+                allowance = await self._identify(scope, headers)
             elif at_the_door := self._doors.answer(HTTPConnection(scope)):
                 return await at_the_door(scope, receive, send)
         except RemoraError as error:
             return await error_response(error)(scope, receive, send)
         self._busy += 1
         try:
-            return await self._inner(scope, receive, send)
+            if allowance is None:
+                return await self._inner(scope, receive, send)
+            # An MCP client keeps a GET open for as long as it runs.
+            async with nullcontext() if scope["method"] == "GET" else allowance.turns:
+                return await self._inner(scope, _counted(receive, allowance), send)
         finally:
             self._busy -= 1
             self._last_used = time.monotonic()
 
-    def _check_origin(self, headers: Headers) -> None:
+    def _check_origin(self, headers: Headers, public: bool) -> None:
+        hosts = self._public_hosts if public else self._hosts
         # A web page can reach loopback, and through DNS rebinding even under its own name.
-        if headers.get("host", "").lower() not in self._hosts:
+        if headers.get("host", "").lower() not in hosts:
             raise Forbidden("The Host header does not name this service.")
         origin = headers.get("origin")
-        if origin is not None and origin.lower().removeprefix("http://") not in self._hosts:
+        if origin is not None and (public or origin.lower().removeprefix("http://") not in hosts):
             raise Forbidden("Requests from another origin are refused.")
 
-    def _is_agent(self, headers: Headers) -> bool:
+    async def _identify(self, scope: Scope, headers: Headers) -> Allowance | None:
+        """Only a person's token has an allowance."""
         scheme, _, given = headers.get("authorization", "").partition(" ")
-        for is_agent, token in ((False, self._tokens.owner), (True, self._tokens.agent)):
-            if scheme.lower() == "bearer" and secrets.compare_digest(given.strip().encode(), token.encode()):
-                return is_agent
-        raise RemoraError(
-            "Send the token from service.json as `Authorization: Bearer`.", code="unauthorized", status=401
-        )
+        given = given.strip() if scheme.lower() == "bearer" else ""
+        scope.update(by_agent=AGENT_HEADER in headers, person=None)
+        for is_agent, token in () if scope["public"] else ((False, self._tokens.owner), (True, self._tokens.agent)):
+            if secrets.compare_digest(given.encode(), token.encode()):
+                scope["by_agent"] |= is_agent
+                return None
+        if not (scope["public"] or given.startswith(PREFIX)):
+            raise _unauthorized("Send the token from service.json as `Authorization: Bearer`.")
+        if (holder := await self._holder_of(given)) is None:
+            raise _unauthorized("The token is missing, unknown or revoked. The server's owner issues one.")
+        if scope["path"].startswith(PANEL):
+            raise Forbidden("The panel is for the server's owner, on its own machine.")
+        scope["person"], allowance = holder.person, self._allowances[holder.token_id]
+        allowance.count_request()
+        _check_size(int(headers.get("content-length", 0)))
+        return allowance
+
+    async def _holder_of(self, token: str) -> Holder | None:
+        try:
+            return await asyncio.to_thread(holder_of, self._app, token) if token.startswith(PREFIX) else None
+        except (RemoraError, SQLAlchemyError):
+            log.exception("A token cannot be checked")
+            raise Unavailable("The server cannot reach its database.") from None
+
+
+def _unauthorized(message: str) -> RemoraError:
+    return RemoraError(message, code="unauthorized", status=401)
+
+
+def _check_size(size: int) -> None:
+    if size > limits.PERSON_REQUEST_BYTES:
+        raise TooLarge(f"A request to a server may hold at most {limits.PERSON_REQUEST_BYTES >> 20} MiB.")
+
+
+def _counted(receive: Receive, allowance: Allowance) -> Receive:
+    total = 0
+
+    async def counting() -> Message:
+        nonlocal total
+        message = await receive()
+        allowance.count_bytes(size := len(message.get("body", b"")))
+        _check_size(total := total + size)
+        return message
+
+    return counting

@@ -93,7 +93,7 @@ class _Service(uvicorn.Server):
         self._listener = _listen(app.settings.port)
         self._port = self._listener.getsockname()[1]
         self._doors = Doors()
-        self._guard = Guard(create_api(app, self._doors, self._leave), self._tokens, self._doors, self._port)
+        self._guard = Guard(app, create_api(app, self._doors, self._leave), self._tokens, self._doors, self._port)
         self._worker = Worker(app)
         self._left = threading.Event()
         config = uvicorn.Config(

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -36,6 +36,9 @@ class Asker:
     session: str | None = None
     conversation: dict[str, Any] = field(default_factory=dict)
     """What the host's hooks said of it."""
+    person: str | None = None
+    project: str | None = None
+    """As a person wrote it into the client's configuration."""
 
 
 def asker_of(context: Context, home: Home, workspace: str | None) -> Asker:
@@ -45,6 +48,10 @@ def asker_of(context: Context, home: Home, workspace: str | None) -> Asker:
     if request := context.request:
         workspace = unquote(request.headers.get("remora-workspace", "")) or request.query_params.get("workspace")
     asker = Asker(host or name, workspace or None, _launch_folder(host) if host and not request else None)
+    if request and (person := request.scope["person"]):
+        # The hooks' notes are files of this machine, and say nothing of theirs.
+        project = unquote(request.headers.get("remora-project", "")) or request.query_params.get("project")
+        return replace(asker, person=person, project=project or None)
     meta: Mapping[str, Any] = context.meta or {}
     if host == "claude-code" and (call := meta.get("claudecode/toolUseId")):
         # Not CLAUDE_CODE_SESSION_ID, which goes stale on `/clear` and is wrong for `--continue`.

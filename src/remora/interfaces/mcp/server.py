@@ -15,11 +15,11 @@ from remora.home import Home
 from remora.interfaces.catalog import GUIDANCE, read_catalog
 from remora.interfaces.mcp.asker import ROOTS, Asker, Context, asker_of, roots_of
 
-Relay = Callable[[str, dict[str, Any]], Awaitable[tuple[str, dict[str, Any]]]]
-"""Runs an operation with an agent's rights, and gives its reply as text and as data."""
+Relay = Callable[[str, dict[str, Any], str | None], Awaitable[tuple[str, dict[str, Any]]]]
+"""Runs an operation as the agent of this person, or of the owner, and gives its reply as text and as data."""
 
 _INSTRUCTIONS = f"{GUIDANCE} Outside DSH, Claude Code and Codex, only what you store is kept."
-_FROM_HOST = ("session", "agent", "zone")
+_FROM_HOST = ("session", "agent", "zone", "project")
 _ASK = "the absolute path of the project folder that the user is working in. If you do not know it, ask the user."
 # Hosts ask the user before a tool that does not say what it is.
 _READING = ("remora_search", "remora_read", "remora_context", "remora_status")
@@ -53,7 +53,7 @@ class _Tools:
 
     async def describe(self, context: Context, _: types.PaginatedRequestParams | None) -> types.ListToolsResult:
         asker = asker_of(context, self._home, self._workspace)
-        roots = None if asker.configured or asker.started_in else await roots_of(context)
+        roots = None if asker.configured or asker.started_in or asker.project else await roots_of(context)
         asking = roots is not None and len(roots) != 1
         return types.ListToolsResult(
             tools=[_tool(each["tool"], asking) for each in (await self._operations()).values()]
@@ -70,12 +70,14 @@ class _Tools:
                 raise Forbidden(f"The host sets {' and '.join(withheld)}. Call again without.")
             asker = asker_of(context, self._home, self._workspace)
             known = await self._known_workspace(asker)
-            folders = [known] if known else await roots_of(context, params.input_responses)
+            folders = [known] if known else [] if asker.project else await roots_of(context, params.input_responses)
             if folders is None:
                 return types.InputRequiredResult(input_requests={ROOTS: types.ListRootsRequest()})
-            workspace = _chosen(folders, arguments.get("workspace"))
+            workspace = known if asker.project else _chosen(folders, arguments.get("workspace"))
             identity = {"workspace": workspace, "session": asker.session, "agent": asker.agent}
-            text, _ = await self._relay(operation["name"], arguments | identity)
+            if asker.project and "project" in operation["schema"]["properties"]:
+                identity["project"] = asker.project
+            text, _ = await self._relay(operation["name"], arguments | identity, asker.person)
         except Unavailable as error:
             return _result(f"Memory is unavailable. {error} Carry on without it.", failed=True)
         except RemoraError as error:
@@ -86,7 +88,8 @@ class _Tools:
         began = None
         if asker.conversation:
             # Also captures the user's newest words, against which a `quote` is checked.
-            _, reply = await self._relay("hook_event", {"host": asker.agent, "event": "tool", **asker.conversation})
+            event = {"host": asker.agent, "event": "tool", **asker.conversation}
+            _, reply = await self._relay("hook_event", event, None)
             began = reply["workspace"]
         return asker.configured or began or asker.started_in
 

@@ -36,7 +36,7 @@ async def _serve(home: Home, workspace: str | None) -> None:
 
     client = Client(home, as_agent=True, timeout=_CALL_SECONDS)
 
-    async def relay(operation: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    async def relay(operation: str, fields: dict[str, Any], _: str | None) -> tuple[str, dict[str, Any]]:
         return await anyio.to_thread.run_sync(lambda: client.rendered(operation, **fields), abandon_on_cancel=True)
 
     server = create_server(home, relay, workspace)

@@ -15,7 +15,7 @@ from remora.errors import Invalid, NotFound, RemoraError
 from remora.interfaces.http.running import operation_named, watched
 from remora.interfaces.panel.templating import environment, translator
 from remora.operation import Call, InProject, Reply
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import USER_WIDE
 from remora.search.dates import zone_of
 
 # Every link hands these on. `chat` is the host's conversation, and `embed` says that a host frames the panel.

@@ -15,7 +15,7 @@ from remora.facts.storing import fingerprint_of, stated_validity
 from remora.facts.tables import facts
 from remora.facts.wording import states
 from remora.projects.exclusions import excluded
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_team, seen_from, team_of, user_wide
 from remora.projects.tables import forgettings, projects
 from remora.projects.things import citers_of
 from remora.reasoning.extraction.grounding import Grounded
@@ -74,7 +74,7 @@ class Drafter:
         subject = claim.subject and not experience and label(claim.subject, self._settings)
         fingerprint = fingerprint_of(text)
         return Fact(
-            project_id=USER_WIDE if personal else window.project,
+            project_id=user_wide(window.project) if personal else window.project,
             id=derived_id("f", message.id, fingerprint, window.project if personal else ""),
             text=text,
             fingerprint=fingerprint,
@@ -99,7 +99,9 @@ class Drafter:
         own = _ONESELF().search(grounded.sentence) or EVERYWHERE().search(grounded.sentence)
         if grounded.claim.kind != "preference" or not grounded.by_user or not own:
             return False
-        name = self._connection.scalar(select(projects.c.name).where(projects.c.id == self._window.project)) or ""
+        name = (
+            self._connection.scalar(select(projects.c.name).where(projects.c.id == team_of(self._window.project))) or ""
+        )
         both = EVERYWHERE().sub(" ", f"{grounded.sentence}\n{text}\n{grounded.claim.subject or ''}")
         names_it = bool(words_of(name)) and words_of(name) <= words_of(both)
         return not names_it and not _LOCAL().search(both)
@@ -108,11 +110,14 @@ class Drafter:
         """What capture or the assistant took from the same words counts as the same fact, in the same scope."""
         project = self._window.project
         citers = [citer for _, citer in citers_of(self._connection, project, [grounded.message.id])]
-        for scope in (project, USER_WIDE) if grounded.by_user else ():
+        for scope in seen_from(project) if grounded.by_user else ():
             for earlier in facts_by_id(self._connection, scope, citers).values():
                 if earlier.source in ("said", "tool") and _restates(fact.text, earlier.text):
                     kept = ("project_id", "fingerprint", "valid_from", "valid_to", "superseded_at", "superseded_by")
                     same = {name: getattr(earlier, name) for name in (*kept, "session", "session_only", "branch")}
+                    if is_team(scope):
+                        # The team has what was stored. What a model made of the conversation stays private.
+                        same = {name: same[name] for name in ("fingerprint", "valid_from", "valid_to")}
                     return replace(fact, **same, subject=earlier.subject or fact.subject)
         return fact
 
@@ -134,14 +139,14 @@ class Drafter:
     def _forgotten(self) -> list[tuple[frozenset[str], int]]:
         itself = (forgettings.c.project_id == facts.c.project_id) & (forgettings.c.cause == facts.c.id)
         query = select(facts.c.text, func.max(forgettings.c.time)).join(forgettings, itself).group_by(facts.c.text)
-        rows = self._connection.execute(query.where(facts.c.project_id.in_([self._window.project, USER_WIDE])))
+        rows = self._connection.execute(query.where(facts.c.project_id.in_(seen_from(self._window.project))))
         return [(words_of(text), time) for text, time in rows]
 
     @cached_property
     def _shown(self) -> list[frozenset[str]]:
         project = self._window.project
         refs = shown(self._connection, project, self._window.new[0].session)
-        texts = (text for scope in (project, USER_WIDE) for text in texts_of(self._connection, scope, refs).values())
+        texts = (text for scope in seen_from(project) for text in texts_of(self._connection, scope, refs).values())
         return list(map(words_of, texts))
 
 

@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from remora.facts.fact import Authority, Fact
 from remora.facts.versions import add_fact
 from remora.graph.writing import Entity, Relation, note_extracted
-from remora.projects.finding import USER_WIDE
+from remora.projects.scopes import is_user_wide
 from remora.projects.things import Ref
 from remora.reasoning.extraction.drafting import Draft, Drafter
 from remora.reasoning.extraction.grounding import Grounded
@@ -37,13 +37,13 @@ def _adds_nothing(fact: Fact, standing: Standing) -> bool:
 
 def _note_entities(connection: Connection, settings: Settings, fact: Fact, grounded: Grounded) -> None:
     """Only names that were really said, and for all projects only those in the fact itself."""
-    said = [fact.text] if fact.project_id == USER_WIDE else [fact.text, *(each.text for each in grounded.evidence)]
+    said = [fact.text] if is_user_wide(fact.project_id) else [fact.text, *(each.text for each in grounded.evidence)]
     words = clean("\n".join(said), settings).casefold()
     entities = [
         Entity(
             each.name,
             label(each.type, settings),
-            "" if fact.project_id == USER_WIDE else clean(each.description or "", settings),
+            "" if is_user_wide(fact.project_id) else clean(each.description or "", settings),
             [alias for alias in each.aliases or () if alias.casefold() in words],
         )
         for each in grounded.claim.entities or ()

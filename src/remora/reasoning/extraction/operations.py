@@ -43,7 +43,7 @@ class ExtractionStatus(Reply):
         return "\n".join(lines)
 
 
-@operation(command="extract status", while_locked=True)
+@operation(command="extract status", while_locked=True, people="read")
 def extraction_status(call: Call, request: InProject) -> ExtractionStatus:
     """Say how far extraction is in this project, and list the messages on which it failed."""
     own = extractions.c.project_id == visible_projects(call.app, request)[0]
@@ -59,7 +59,7 @@ def extraction_status(call: Call, request: InProject) -> ExtractionStatus:
     )
 
 
-@operation(command="extract now")
+@operation(command="extract now", people="read")
 def extract_now(call: Call, request: InProject) -> ExtractionStatus:
     """Send this project's waiting messages without waiting for more, and try the failed ones again."""
     project = visible_projects(call.app, request)[0]
@@ -96,7 +96,7 @@ class HistoryReply(Reply):
         )
 
 
-@operation(command="extract history")
+@operation(command="extract history", people="read")
 def extract_history(call: Call, request: HistoryRequest) -> HistoryReply:
     """Estimate what extracting this project's earlier conversations would send, and with `confirm` start it."""
     app, project = call.app, visible_projects(call.app, request)[0]
@@ -134,7 +134,7 @@ class MissionReply(Reply):
     detail: Detail
 
 
-@operation(command="extract mission", arguments=("text",))
+@operation(command="extract mission", arguments=("text",), people="read")
 def extraction_mission(call: Call, request: MissionRequest) -> MissionReply:
     """Show or set what extraction looks for in this project, and how much detail it keeps."""
     project = writable_project(call.app, request)
