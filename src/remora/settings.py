@@ -138,6 +138,9 @@ class Settings(BaseSettings):
     json_logs: bool = _setting(
         False, "service", "JSON logs", "Log JSON lines to standard error, in place of the log file.", restart=True
     )
+    protocols: list[Literal["honcho", "hindsight", "exomind"]] = _setting(
+        [], "service", "Protocols", "Also answer clients of honcho, hindsight or exomind. Set a port too.", restart=True
+    )
     idle_minutes: float = _setting(
         30, "service", "Idle time, in minutes", "A service started on demand leaves after this long unused.", gt=0
     )
