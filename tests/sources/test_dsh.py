@@ -78,7 +78,7 @@ def test_compaction_and_the_browsers_zone_are_noted(homes):
         (frame({**HEADER, "version": 9}), "unknown format.*9"),
         (frame({"hello": 1}), "unknown format"),
         (frame([1]), "damaged"),
-        (frame(HEADER) + frame(user("a"))[:-1] + b"?" + frame(user("b")), "damaged"),
+        (frame(HEADER) + frame(user("a"))[:-1] + b"?", "damaged"),
         (frame(HEADER, {"type": "user/message", "seq": 1, "data": []}), "damaged"),
         (frame(HEADER, user(7)), "damaged"),
         (frame(HEADER) + zstandard.compress(b'{"type":"user/message","data":' + b"[" * 200_000 + b"\n"), "damaged"),
@@ -88,6 +88,28 @@ def test_compaction_and_the_browsers_zone_are_noted(homes):
 def test_an_unreadable_archive_says_why(tmp_path, content, cause):
     with pytest.raises(UnreadableArchive, match=cause):
         read(archive(tmp_path, content))
+
+
+@settings(max_examples=150)
+@given(place=st.floats(0, 1, exclude_max=True), junk=st.binary(min_size=1, max_size=40), cut=st.booleans())
+def test_damage_in_the_middle_costs_only_the_frame_that_it_hits(tmp_path_factory, place, junk, cut):
+    hit = frame(user("hit " * 50))
+    at = int(place * len(hit))
+    broken = hit[:at] + junk + (b"" if cut else hit[at + len(junk) :])
+    content = frame(HEADER) + frame(user("before")) + broken + frame(user("after")) + frame(user("last"))
+    reading = read(archive(tmp_path_factory.mktemp("home"), content))
+    assert [text for text in texts(reading) if text != "hit " * 50] == ["before", "after", "last"]
+    assert reading.damage or len(texts(reading)) == 4
+
+
+@pytest.mark.parametrize("bad", [lines(user("x"))[:-20] + b"\n", lines(user(7))], ids=["torn", "shape"])
+def test_a_damaged_archive_is_imported_as_far_as_it_can_be_read_and_stays_reported(owner, tmp_path, bad):
+    content = lines(HEADER, user("The kiln fires", key="a")) + bad + lines(user("The walrus stays", key="b"))
+    for added, more in (2, b""), (1, lines(user("It goes on", key="c"))):
+        archive(tmp_path, content + more, "session.v4.jsonl")
+        report = owner.import_dsh(path=str(tmp_path))
+        assert report["added"] == added
+        assert "The readable part was kept" in report["skipped"][0]["reason"]
 
 
 def test_an_empty_archive_holds_no_conversation_yet(tmp_path):

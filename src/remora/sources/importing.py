@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
@@ -111,17 +112,19 @@ def _import_file(app: App, reader: Reader, file: Path, offset: int, since: int, 
         tally.skipped[str(file)] = str(error)
         return {"offset": 0, "since": since, "problem": str(error)}
     tally.changed += 1
+    if reading.damage:
+        problem = tally.skipped[str(file)] = f"{reading.damage}. The readable part was kept."
+        return {"offset": 0, "since": since, "problem": problem}
     return {"offset": reading.offset, "since": since, "problem": None}
 
 
 def _read(reader: Reader, file: Path, offset: int) -> Reading:
-    try:
-        return reader.read(file, offset)
-    except UnreadableArchive:
-        if not offset:
-            raise
-        # The file was replaced, so the old offset means nothing.
-        return reader.read(file)
+    if offset:
+        with suppress(UnreadableArchive):
+            if not (reading := reader.read(file, offset)).damage:
+                return reading
+    # Also if the file was replaced, so that the old offset means nothing.
+    return reader.read(file)
 
 
 def _save(app: App, progress: list[dict[str, Any]]) -> None:

@@ -15,3 +15,5 @@ class Reading:
     """None for a file that holds no conversation yet."""
     offset: int
     """Where the next read starts: just past the last complete record."""
+    damage: str | None = None
+    """Why a part of the file was passed over."""

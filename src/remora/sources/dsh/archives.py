@@ -9,19 +9,24 @@ from typing import BinaryIO
 import zstandard
 
 from remora.sources.dsh.events import EVENT_TYPES, Event, ends_seed, transcribe
-from remora.sources.lines import MAX_LINE_BYTES, check_line, parse, read_lines
+from remora.sources.lines import MAX_LINE_BYTES, check_line, expecting_shapes, parse, read_lines
 from remora.sources.reading import Reading, UnreadableArchive
 
 # Real archives expand less than tenfold; one read may yield MAX_LINE_BYTES plus this multiple of what it took in.
 MAX_EXPANSION = 100
 # zstd expands up to 32,768-fold and its streaming call has no output limit, so the input is rationed.
 _FEED_BYTES = 1024
+_SCAN_BYTES = 1 << 16
+# Past this many damaged places, the rest of a file is left unread.
+_MOST_GAPS = 100
 
 _FILE_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _WANTED = re.compile(rb'"type": ?"(%b)"' % "|".join(EVENT_TYPES).encode())
 
 # Whole lines, and the offset after them if a later read may start there.
 Piece = tuple[bytes, int | None]
+# In place of an offset: what came since the last one is damaged.
+_GAP = -1
 
 
 def find(path: Path) -> Iterator[Path]:
@@ -59,22 +64,35 @@ def read(file: Path, offset: int = 0) -> Reading:
             offset = 0
         stream.seek(offset)
         end, in_seed = offset, offset == 0 and bool(header.get("isSeeded"))
+        damage: list[str] = []
 
         def events() -> Iterator[Event]:
             nonlocal end, in_seed
             held: list[bytes] = []
             for lines, boundary in pieces(stream):
                 held += _wanted(lines)
+                if boundary == _GAP:
+                    damage.append(f"damaged: no valid zstd data after byte {end}")
+                    held = []
                 # DSH discards a torn frame, so a frame's lines count only once it is whole.
-                if boundary is not None:
-                    for event in map(parse, held):
-                        in_seed = in_seed and not ends_seed(event)
-                        yield event
+                elif boundary is not None:
+                    for line in held:
+                        try:
+                            event = parse(line)
+                            if in_seed:
+                                with expecting_shapes():
+                                    in_seed = not ends_seed(event)
+                        except UnreadableArchive as error:
+                            damage.append(str(error))
+                        else:
+                            yield event
                     held, end = [], boundary
 
-        transcript = transcribe(header, events(), _home_of(file))
+        transcript = transcribe(header, events(), _home_of(file), damage)
+    if damage and (in_seed or not transcript.messages):
+        raise UnreadableArchive(damage[0])
     # Until a fork's copy of its parent is complete, nothing in it is its own.
-    return Reading(None, 0) if in_seed else Reading(transcript, end)
+    return Reading(None, 0) if in_seed else Reading(transcript, end, next(iter(damage), None))
 
 
 def _home_of(file: Path) -> Path:
@@ -82,7 +100,9 @@ def _home_of(file: Path) -> Path:
 
 
 def _header(pieces: Iterator[Piece]) -> Event | None:
-    for lines, _ in pieces:
+    for lines, boundary in pieces:
+        if boundary == _GAP:
+            raise UnreadableArchive("damaged: it does not begin with valid zstd data")
         if first := lines.lstrip().partition(b"\n")[0]:
             header = parse(first)
             if header.get("type") != "session":
@@ -105,25 +125,47 @@ def _lines(stream: BinaryIO) -> Iterator[Piece]:
 
 
 def _frames(stream: BinaryIO) -> Iterator[Piece]:
+    """Each frame stands alone, so after a damaged one the reading goes on at the next."""
     decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
-    start = position = stream.tell()
-    expanded, unused, partial = 0, b"", bytearray()
-    while compressed := unused or stream.read(_FEED_BYTES):
-        try:
-            output = frame.decompress(compressed)
-        except zstandard.ZstdError as error:
-            raise UnreadableArchive(f"damaged: no valid zstd data near byte {position} ({error})") from error
-        unused = frame.unused_data
-        position += len(compressed) - len(unused)
-        expanded += len(output)
-        if expanded > MAX_LINE_BYTES + MAX_EXPANSION * (position - start):
-            raise UnreadableArchive(f"too large: it expands more than {MAX_EXPANSION}-fold")
-        lines = b""
-        if cut := output.rfind(b"\n") + 1:
-            lines, partial = bytes(partial) + output[:cut], bytearray()
-        partial += output[cut:]
-        check_line(len(partial))
-        yield lines, position if frame.eof and not partial else None
-        if frame.eof:
-            frame = decompressor.decompressobj()
+    start = began = stream.tell()
+    expanded = 0
+    for _ in range(_MOST_GAPS):
+        frame, position = decompressor.decompressobj(), stream.seek(began)
+        unused, partial, broken = b"", bytearray(), False
+        while compressed := unused or stream.read(_FEED_BYTES):
+            try:
+                output = frame.decompress(compressed)
+            except zstandard.ZstdError:
+                broken = True
+                break
+            unused = frame.unused_data
+            position += len(compressed) - len(unused)
+            expanded += len(output)
+            if expanded > MAX_LINE_BYTES + MAX_EXPANSION * (position - start):
+                raise UnreadableArchive(f"too large: it expands more than {MAX_EXPANSION}-fold")
+            lines = b""
+            if cut := output.rfind(b"\n") + 1:
+                lines, partial = bytes(partial) + output[:cut], bytearray()
+            partial += output[cut:]
+            check_line(len(partial))
+            yield lines, position if frame.eof and not partial else None
+            if frame.eof:
+                frame, began = decompressor.decompressobj(), position
+        # A frame that runs to the end of the file is still being written, unless it has swallowed others.
+        following = _next_frame(stream, began + 1, None if broken else position)
+        if broken or following:
+            yield b"", _GAP
+        if not following:
+            return
+        began = following
+
+
+def _next_frame(stream: BinaryIO, position: int, before: int | None) -> int | None:
+    while True:
+        stream.seek(position)
+        chunk = stream.read(_SCAN_BYTES)
+        if (found := chunk.find(zstandard.FRAME_HEADER)) >= 0:
+            return position + found if before is None or position + found < before else None
+        if len(chunk) < _SCAN_BYTES:
+            return None
+        position += _SCAN_BYTES - len(zstandard.FRAME_HEADER)

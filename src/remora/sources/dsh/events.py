@@ -25,8 +25,11 @@ EVENT_TYPES = (
 _DIGEST = re.compile(r"sha256:([0-9a-f]{64})")
 
 
-def transcribe(header: Event, events: Iterable[Event], dsh_home: Path) -> Transcript:
-    """What people and the assistant said in these events, less whatever a fork inherited."""
+def transcribe(header: Event, events: Iterable[Event], dsh_home: Path, damage: list[str] | None = None) -> Transcript:
+    """What people and the assistant said in these events, less whatever a fork inherited.
+
+    Given `damage`, a malformed event is noted there and passed over.
+    """
     version = header.get("version")
     if version not in range(NEWEST_VERSION + 1):
         raise UnreadableArchive(f"unknown format: DSH session version {version!r}")
@@ -38,11 +41,19 @@ def transcribe(header: Event, events: Iterable[Event], dsh_home: Path) -> Transc
             parent=optional(header.get("parentSession")),
             subagent=header.get("origin") == "subagent",
         )
-        for event in events:
-            _apply(transcript, event, dsh_home)
-            if ends_seed(event) or event["seq"] < header.get("seedLength", 0):
-                transcript.messages.clear()
-                transcript.attachments.clear()
+    for event in events:
+        try:
+            with expecting_shapes():
+                inherited = ends_seed(event) or event["seq"] < header.get("seedLength", 0)
+                _apply(transcript, event, dsh_home)
+        except UnreadableArchive as error:
+            if damage is None:
+                raise
+            damage.append(str(error))
+            continue
+        if inherited:
+            transcript.messages.clear()
+            transcript.attachments.clear()
     return transcript
 
 
