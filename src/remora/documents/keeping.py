@@ -1,7 +1,7 @@
 """The only writer of documents."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import Connection, Row, Table, select
@@ -16,13 +16,14 @@ from remora.screening.screen import clean, label
 from remora.search.passages import Findable, change, erase, publish
 from remora.settings import Settings
 from remora.store.audit import record
-from remora.store.database import batches, put
+from remora.store.database import batches, insert_missing
 from remora.store.ids import derived_id
 
 Origin = Literal["user", "agent", "repository", "survey"]
 Outcome = Literal["added", "replaced", "unchanged"]
 
 _ACTORS = {"user": "owner", "agent": "agent"}
+_COLUMNS = ("title", "title_key", "titled", "path", "digest", "note", "origin", "repository")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,11 +73,20 @@ def forgotten(connection: Connection, project: str, ids: Iterable[str]) -> set[s
     return {ref for batch in batches(ids) for ref in connection.scalars(query.where(forgettings.c.ref.in_(batch)))}
 
 
+def document_id(draft: Draft, purged: int) -> str:
+    """Purging a project marks every id in it, and its later documents need others."""
+    if draft.path:
+        return id_at(draft.path, purged)
+    return derived_id("d", "survey" if draft.origin == "survey" else "title", draft.title_key, str(purged))
+
+
+def id_at(path: str, purged: int) -> str:
+    return derived_id("d", "path", path, str(purged))
+
+
 def earlier_versions(connection: Connection, project: str, draft: Draft) -> tuple[str, list[Row[Any]]]:
     """The id that the draft gets, and what it replaces."""
-    name = ("path", draft.path) if draft.path else ("survey" if draft.origin == "survey" else "title", draft.title_key)
-    # Purging a project marks every id in it, and its later documents need others.
-    id_ = derived_id("d", *name, str(purged_until(connection, project)))
+    id_ = document_id(draft, purged_until(connection, project))
     own = select(documents).where(documents.c.project_id == project)
     rows = list(connection.execute(own.where(documents.c.id == id_)))
     if draft.titled and draft.origin in _ACTORS:
@@ -113,29 +123,24 @@ def keep(connection: Connection, project: str, draft: Draft) -> Kept:
     if draft.origin == "agent":
         _check_authority(draft, earlier)
     drop(connection, project, documents, [row.id for row in earlier])
-    time = min(draft.time, clock.now())
-    put(
-        connection,
-        documents,
-        **values,
-        project_id=project,
-        id=id_,
-        repository=draft.repository,
-        time=time,
-        hidden=False,
-    )
-    heading = "" if values["title"] in draft.text[: limits.NAME_CHARS] else f"{values['title']}\n\n"
-    publish(
-        connection,
-        project,
-        [
-            Findable(
-                "document", id_, heading + draft.text, time, role=values["origin"], valid_from=time, known_from=time
-            )
-        ],
-    )
-    record(connection, project, _ACTORS.get(draft.origin, "service"), "store document", id_)
+    taken_over = {name: values[name] for name in ("title", "titled", "tags", "origin")}
+    add_documents(connection, project, {id_: replace(draft, **taken_over)}, _ACTORS.get(draft.origin, "service"))
     return Kept(id_, "replaced" if earlier else "added")
+
+
+def add_documents(connection: Connection, project: str, drafts: Mapping[str, Draft], actor: str) -> None:
+    """By their ids. The caller has made sure, as `keep` does, that none is there or was kept out."""
+    rows, findable, now = [], [], clock.now()
+    for id_, draft in drafts.items():
+        time, own = min(draft.time, now), {name: getattr(draft, name) for name in _COLUMNS}
+        rows.append(own | {"project_id": project, "id": id_, "tags": list(draft.tags), "time": time, "hidden": False})
+        heading = "" if draft.title in draft.text[: limits.NAME_CHARS] else f"{draft.title}\n\n"
+        findable.append(
+            Findable("document", id_, heading + draft.text, time, role=draft.origin, valid_from=time, known_from=time)
+        )
+        record(connection, project, actor, "store document", id_)
+    insert_missing(connection, documents, rows)
+    publish(connection, project, findable)
 
 
 def _check_authority(draft: Draft, earlier: list[Row[Any]]) -> None:

@@ -1,7 +1,7 @@
 """Writing facts. A fact's words never change: a new version takes over, and the old one keeps its place in time."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, Literal
 
 from sqlalchemy import Connection
@@ -9,9 +9,11 @@ from sqlalchemy import Connection
 from remora import clock
 from remora.facts.fact import Fact, duplicates_of, select_facts
 from remora.facts.tables import facts
-from remora.projects.things import Ref, cite
+from remora.projects.tables import evidence as evidence_table
+from remora.projects.things import Ref
 from remora.search.passages import Findable, change, publish
 from remora.store.audit import record
+from remora.store.database import insert_missing
 
 Change = Literal["added", "superseded", "changed"]
 
@@ -22,12 +24,22 @@ _INSERT = facts.insert()
 
 
 def add_fact(connection: Connection, fact: Fact, actor: str, evidence: Iterable[Ref] = ()) -> None:
-    connection.execute(_INSERT, asdict(fact))
-    findable = Findable("fact", fact.id, fact.text, fact.time, known_from=fact.recorded_at, **_standing(fact))
-    publish(connection, fact.project_id, [findable])
-    cite(connection, fact.id, evidence)
-    record(connection, fact.project_id, actor, "store", fact.id)
-    _tell(connection, fact, "added")
+    add_facts(connection, [(fact, evidence)], actor)
+
+
+def add_facts(connection: Connection, new: Sequence[tuple[Fact, Iterable[Ref]]], actor: str) -> None:
+    """One or more of one project, each with its evidence."""
+    connection.execute(_INSERT, [vars(fact) for fact, _ in new])
+    findable = [
+        Findable("fact", fact.id, fact.text, fact.time, known_from=fact.recorded_at, **_standing(fact))
+        for fact, _ in new
+    ]
+    publish(connection, new[0][0].project_id, findable)
+    cited = [{"project_id": ref.project, "ref": ref.id, "citer": fact.id} for fact, refs in new for ref in refs]
+    insert_missing(connection, evidence_table, cited)
+    for fact, _ in new:
+        record(connection, fact.project_id, actor, "store", fact.id)
+        _tell(connection, fact, "added")
 
 
 def update_fact(connection: Connection, fact: Fact, strength: float = 1.0, **values: Any) -> Fact:
