@@ -16,12 +16,18 @@ class Client:
         self._used_at = 0.0
 
     def post(self, path: str, body: dict) -> dict:
+        return self._send("POST", path, json.dumps(body, ensure_ascii=False).encode())
+
+    def get(self, path: str) -> dict:
+        return self._send("GET", path, None)
+
+    def _send(self, method: str, path: str, body: bytes | None) -> dict:
         if time.monotonic() - self._used_at > IDLE_SECONDS:
             self._connection.close()
-        self._connection.request("POST", path, json.dumps(body, ensure_ascii=False).encode(), self._headers)
+        self._connection.request(method, path, body, self._headers)
         response = self._connection.getresponse()
         reply = response.read()
         self._used_at = time.monotonic()
-        if response.status != 200:
+        if response.status >= 300:
             raise RuntimeError(f"{path} answered {response.status}: {reply[:500].decode(errors='replace')}")
         return json.loads(reply)

@@ -42,7 +42,7 @@ class MessagesReply(Reply):
 def list_messages(call: Call, request: MessagesRequest) -> MessagesReply:
     """List a conversation's messages in the order they were said."""
     project = readable_projects(call, request)[0]
-    where = [messages.c.session == request.session, *([request.speaker == _SPEAKER] if request.speaker else [])]
+    where = [messages.c.session == request.session, *([said_by(request.speaker)] if request.speaker else [])]
     with call.app.db.read() as connection:
         total = connection.execute(select(func.count()).where(*_standing(project), *where)).scalar_one()
         said = read_messages(
@@ -71,7 +71,7 @@ def list_sessions(call: Call, request: Paged) -> SessionListReply:
     project = readable_projects(call, request)[0]
     where = [sessions.c.project_id == project, ~sessions.c.hidden, sessions.c.started_at.is_not(None)]
     if request.speaker:
-        spoken_in = select(messages.c.session).where(*_standing(project), request.speaker == _SPEAKER)
+        spoken_in = select(messages.c.session).where(*_standing(project), said_by(request.speaker))
         where.append(sessions.c.id.in_(spoken_in))
     order = [column.desc() if request.newest_first else column for column in sessions.c["started_at", "id"]]
     page = select(sessions).where(*where).order_by(*order).offset(request.offset).limit(request.limit)
@@ -97,6 +97,10 @@ def list_speakers(call: Call, request: InProject) -> SpeakersReply:
     with call.app.db.read() as connection:
         rows = connection.execute(select(_SPEAKER, first).where(*where).group_by(_SPEAKER).order_by(first, _SPEAKER))
         return SpeakersReply(speakers={name: clock.to_datetime(time) for name, time in rows})
+
+
+def said_by(speaker: str) -> ColumnElement[bool]:
+    return _SPEAKER.in_([speaker])
 
 
 def _standing(project: str) -> list[ColumnElement[bool]]:

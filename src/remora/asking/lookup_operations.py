@@ -3,9 +3,10 @@
 from typing import Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from remora import limits
+from remora.archive.listing_operations import said_by
 from remora.archive.showings import note_shown
 from remora.archive.tables import messages
 from remora.asking.shelf import Shelf
@@ -77,7 +78,7 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
     if request.said_in and only_facts:
         shelf.only(facts, facts.c.session == request.said_in)
     if request.speaker:
-        shelf.only(messages, func.coalesce(messages.c.speaker, messages.c.role) == request.speaker)
+        shelf.only(messages, said_by(request.speaker))
     query, source = searchable(request.query, app.settings), None if only_facts else request.said_in
     found = shelf.current(query, request.limit, frozenset(request.kinds) or None, source)
     with app.db.read() as connection:
@@ -100,7 +101,7 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
 
 
 def _holders(connection: Connection, projects: list[str], found: list[Found]) -> dict[str, Holder]:
-    holders = {}
+    holders: dict[str, Holder] = {}
     if ids := [each.hit.id for each in found if each.hit.kind == "document"]:
         chosen = select(documents).where(documents.c.project_id.in_(projects), documents.c.id.in_(ids))
         holders |= {row.id: Holder(id=row.id, title=row.title, tags=row.tags) for row in connection.execute(chosen)}

@@ -54,7 +54,7 @@ class Masked:
         shown, in_list, quote = [], False, ""
         for line in lines:
             shown.append(self._hide("", line) if quote else self._mask(line, in_list))
-            opens_list = _name_in(line) == "notes" and "[" in line
+            opens_list = _name_in(line) in ("notes", "protocols") and "[" in line
             in_list = (in_list or opens_list) and "]" not in line
             for delimiter in [quote] if quote else [] if _COMMENT.match(line) else ['"""', "'''"]:
                 if line.count(delimiter) % 2:

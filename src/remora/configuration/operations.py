@@ -1,5 +1,5 @@
 import json
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import Field, SecretStr, TypeAdapter, ValidationError
 
@@ -127,7 +127,7 @@ def _checked(name: str, value: Any) -> Any:
         return None
     annotation: Any = Settings.model_fields[name].annotation
     try:
-        if annotation == list[str] and isinstance(value, str):
+        if get_origin(annotation) is list and isinstance(value, str):
             value = json.loads(value) if value.startswith("[") else [value]
         typed = TypeAdapter[Any](annotation).validate_python(value)
     except ValueError as error:

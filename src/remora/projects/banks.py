@@ -39,7 +39,8 @@ def project_at(app: App, workspace: str, *, create: bool) -> str | None:
 
 
 def aliased_project(connection: Connection, bank: str) -> str | None:
-    return connection.scalar(select(aliases.c.project_id).filter_by(alias=_name(bank).casefold()))
+    project: str | None = connection.scalar(select(aliases.c.project_id).filter_by(alias=_name(bank).casefold()))
+    return project
 
 
 def bank_project(connection: Connection, bank: str) -> str | None:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import uvicorn
 from filelock import FileLock, Timeout
+from starlette.types import ASGIApp
 
 import remora
 from remora import __version__
@@ -93,11 +94,18 @@ class _Service(uvicorn.Server):
         self._listener = _listen(app.settings.port)
         self._port = self._listener.getsockname()[1]
         self._doors = Doors()
-        self._guard = Guard(app, create_api(app, self._doors, self._leave), self._tokens, self._doors, self._port)
+        api = create_api(app, self._doors, self._leave)
+        self._guard = Guard(app, api, self._tokens, self._doors, self._port)
+        served: ASGIApp = self._guard
+        if protocols := app.settings.protocols:
+            from remora.interfaces.protocols.serving import InTheirForm, protocol_routes
+
+            api.router.routes += protocol_routes(app, protocols)
+            served = InTheirForm(served, protocols)
         self._worker = Worker(app)
         self._left = threading.Event()
         config = uvicorn.Config(
-            self._guard,
+            served,
             http="httptools",
             loop="asyncio",
             ws="none",
