@@ -126,7 +126,12 @@ class Settings(BaseSettings):
     survey: bool = _setting(True, "repository", "Survey", "Read a repository's layout and its own docs.")
 
     database_url: str | None = _setting(
-        None, "service", "Database", "A `sqlite:///` URL, to keep the database outside the home.", restart=True
+        None,
+        "service",
+        "Database",
+        "A `postgresql://` URL, or `sqlite:///` for a file outside the home.",
+        restart=True,
+        repr=False,
     )
     port: int = _setting(0, "service", "Port", "A fixed port keeps the service running.", ge=0, le=65_535, restart=True)
     index_memory_mib: int = _setting(

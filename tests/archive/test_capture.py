@@ -5,12 +5,13 @@ from remora.archive.capture import capture
 from remora.archive.transcript import Said, Transcript
 from remora.errors import Invalid
 from remora.settings import save_settings
+from tests.store.on_postgresql import kept_by
 
 KEY = "sk-" + "9fA3kQ7xZ2mL8pW4" * 2
 
 
 def stored_bytes(home):
-    return b"".join(file.read_bytes() for file in home.root.rglob("*") if file.is_file() and file.suffix != ".lock")
+    return b"".join(kept_by(home.root).values())
 
 
 def transcript(owner, session="earlier"):

@@ -8,6 +8,7 @@ from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, Na
 from remora import clock
 from remora.attachments import documents, intake
 from remora.jobs.worker import Worker
+from tests.store.on_postgresql import kept_by
 
 KEY = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
 
@@ -40,7 +41,7 @@ def listed(owner, **filters):
 
 
 def on_disk(home):
-    return b"".join(file.read_bytes() for file in home.root.rglob("*") if file.is_file())
+    return b"".join(kept_by(home.root).values())
 
 
 def test_names_and_small_documents_are_searchable_without_waiting_for_a_job(owner, attach):

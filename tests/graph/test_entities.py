@@ -16,6 +16,7 @@ from remora.search.passages import Findable, publish
 from tests.conftest import Caller
 from tests.graph.conftest import links, message_with, names
 from tests.safekeeping.conftest import snapshot
+from tests.store.on_postgresql import kept_by
 
 POSTGRES = Entity("PostgreSQL", "database", "Holds the orders.", ["pg", "主库"])
 
@@ -37,7 +38,7 @@ def read_again(app):
 
 
 def on_disk(home, word):
-    return [file.name for file in home.root.rglob("*") if file.is_file() and word.encode() in file.read_bytes()]
+    return [name for name, data in kept_by(home.root).items() if word.encode() in data]
 
 
 def test_without_a_model_names_and_subjects_are_linked_as_mentioned_together(owner, workspace):
@@ -246,7 +247,7 @@ def test_a_purge_leaves_no_name_or_description_in_any_file(app, home, owner, sta
     fact = states("Our supplier sends a bill monthly", *drawn)
     owner.merge_entities(name="qz_vault", into="cart.py")
     owner.review_rate(id="Wombatco")
-    owner.take_snapshot()
+    snapshot(owner)
     words = ("qz_vault", "Wombatco", "numbats", "Quollworks", "invoices")
     assert all(on_disk(home, word) for word in words)
     owner.forget(id=message_with(owner, "night"), purge=True)
@@ -268,7 +269,7 @@ def test_a_fact_that_a_purge_cuts_into_loses_what_was_drawn_from_it(home, owner,
     drawn = Entity("Bo", "person", "Has a q_z."), ("Bo", "owns", "cart.py")
     states("The spare key is with Bo next door. Apart from this, we should tidy cart.py soon.", *drawn)
     fact = owner.store(text="The spare key is with Bo next door")["id"]
-    owner.take_snapshot()
+    snapshot(owner)
     owner.forget(id=fact, purge=True)
     assert (on_disk(home, "q_z"), names(owner), links(owner, "cart.py")) == ([], ["cart.py"], set())
 
@@ -286,6 +287,7 @@ def test_an_export_carries_relations_merges_and_schedules(owner, states, tmp_pat
         assert second.review_due() == owner.review_due()
 
 
+@pytest.mark.sqlite
 def test_the_graph_follows_a_restore(owner):
     owner.says("early.py is first")
     taken = snapshot(owner)

@@ -4,6 +4,7 @@ import pytest
 
 from remora.errors import NotFound
 from tests.pages.conftest import writes
+from tests.safekeeping.conftest import snapshot
 
 OWN = "Ask the duty engineer."
 
@@ -39,7 +40,7 @@ def test_forgetting_takes_the_words_out_at_once_and_undoing_brings_them_back(des
 
 
 def test_purging_takes_them_off_the_disk_and_spares_settings_and_edits(desk, owner, secret, on_disk):
-    owner.take_snapshot()
+    snapshot(owner)
     owner.forget(id=secret, purge=True)
     assert on_disk("Zanzibar") == []
     assert all(words in desk.text("Vault") for words in (OWN, "nine"))

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 
+import pytest
 from starlette.requests import HTTPConnection
 
 from remora.archive.capture import capture
@@ -56,6 +57,7 @@ def test_a_link_lapses_after_five_minutes(fake_clock):
     assert (status_after(299), status_after(301)) == (200, 401)
 
 
+@pytest.mark.sqlite
 def test_only_real_pictures_are_shown_in_place(app, owner, served, home, workspace, tmp_path):
     files = {
         "shot.png": sample.picture(),

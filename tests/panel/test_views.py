@@ -69,6 +69,7 @@ def test_an_empty_memory_says_what_to_do_in_each_view(app):
         assert (status, 'class="empty"' in html) == (200, True), name
 
 
+@pytest.mark.sqlite
 def test_the_read_lock_closes_every_view(app, owner, things):
     owner.set_lock(passphrase="open sesame")
     for path in sample.views(things):

@@ -8,6 +8,7 @@ from remora.archive.transcript import Said, Transcript
 from remora.errors import Refused
 from remora.facts.jobs import fade
 from remora.tasks.jobs import patrol
+from tests.store.on_postgresql import kept_by
 
 RULE, FACT, TASK = "Install packages with pnpm", "The staging database listens on port 6543", "Migrate the orders table"
 QUESTION = "Which port does the staging database listen on?"
@@ -179,7 +180,7 @@ def test_purged_rules_tasks_and_topics_are_in_no_file(owner, agent, home):
     assert "quokka" in brief(agent)
     for id_ in (rule, task, topic):
         owner.forget(id=id_, purge=True)
-    left = b"".join(file.read_bytes() for file in home.root.rglob("*") if file.is_file())
+    left = b"".join(kept_by(home.root).values())
     assert [word for word in (b"quokka", b"wombat", b"axolotl", b"capybara", b"pangolin") if word in left] == []
 
 

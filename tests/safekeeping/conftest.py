@@ -12,6 +12,7 @@ from remora.home import Home
 from remora.search.searcher import Searcher
 from remora.store.tables import audit
 from tests.conftest import Caller
+from tests.store.on_postgresql import kept_by
 
 
 @pytest.fixture
@@ -21,13 +22,13 @@ def on_disk(home):
     def search(*words, root=home.root):
         needles = [word.lower().encode() for word in words] + [json.dumps(word)[1:-1].encode() for word in words]
         found = []
-        for file in (file for file in root.rglob("*") if file.is_file()):
-            data = file.read_bytes()
-            if zipfile.is_zipfile(file):
-                with zipfile.ZipFile(file) as archive:
-                    data += b"".join(map(archive.read, archive.namelist()))
-            if any(needle in data.lower() for needle in needles):
-                found.append(file.relative_to(root).as_posix())
+        for name, data in kept_by(root).items():
+            contents = [data]
+            if zipfile.is_zipfile(root / name):
+                with zipfile.ZipFile(root / name) as archive:
+                    contents += map(archive.read, archive.namelist())
+            if any(needle in b"".join(contents).lower() for needle in needles):
+                found.append(name)
         return found
 
     return search
@@ -86,4 +87,10 @@ def tidy(caller, old, new):
 
 
 def snapshot(caller):
-    return caller.take_snapshot()["snapshots"][0]["id"]
+    """None on PostgreSQL, which has no snapshots for a purge to reach."""
+    return None if caller.call.app.db.shared else caller.take_snapshot()["snapshots"][0]["id"]
+
+
+def go_back(caller, taken):
+    if taken:
+        caller.restore_snapshot(id=taken)

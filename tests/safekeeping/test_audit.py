@@ -30,6 +30,7 @@ READING = {
 CAPTURING = {"dsh_events", "hook_event", "import_claude_code", "import_codex"}
 
 
+@pytest.mark.sqlite
 def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner, agent, elsewhere, archive, tmp_path):
     ran = set()
 
@@ -125,6 +126,7 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
 @pytest.mark.parametrize(
     "change", ["DELETE FROM audit", "UPDATE audit SET actor = 'x'", "REPLACE INTO audit SELECT * FROM audit"]
 )
+@pytest.mark.sqlite
 def test_entries_cannot_be_changed_or_removed_also_after_a_restore(app, owner, change):
     owner.store(text="Deploys happen on Tuesdays")
     owner.restore_snapshot(id=snapshot(owner))

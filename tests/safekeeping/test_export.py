@@ -151,6 +151,7 @@ def test_an_automatic_change_that_was_undone_on_one_side_is_undone_on_both(owner
     assert contents(owner) == contents(elsewhere)
 
 
+@pytest.mark.sqlite
 def test_an_export_brings_back_the_changes_that_a_restore_took_away(owner, tmp_path):
     owner.add_task(text="Renew the office lease")
     taken = snapshot(owner)

@@ -9,6 +9,8 @@ from remora.store.lock import FREE_ATTEMPTS, Locked
 from tests.conftest import Caller
 from tests.safekeeping.conftest import snapshot
 
+pytestmark = pytest.mark.sqlite
+
 PASSPHRASE = "青鸾踏雪 over 9 hills"
 
 

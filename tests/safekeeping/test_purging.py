@@ -17,7 +17,7 @@ from remora.safekeeping.jobs import retention
 from remora.safekeeping.statements import PURGED, Statement, without
 from remora.sources.tables import archives
 from remora.store.snapshots import snapshots_in
-from tests.safekeeping.conftest import id_of, reindex, snapshot, transcript
+from tests.safekeeping.conftest import go_back, id_of, reindex, snapshot, transcript
 
 ENGLISH = ("Remember that the vault hint is zebrafish marmalade", "Got it. I will keep zebrafish marmalade in mind.")
 CHINESE = ("记住：保险柜的暗号是青鸾踏雪", "好的，青鸾踏雪这个暗号我记下了。")
@@ -35,7 +35,8 @@ def test_purged_text_is_in_no_file_even_after_its_archive_is_read_again(
     owner.ingest(session="talk", messages=[], title=said[0][:40])
     taken = snapshot(owner)
     before = [each.id for each in snapshots_in(home.snapshots)]
-    assert {file.split("/")[0] for file in on_disk(*words)} >= {"snapshots", "remora.db-wal"}
+    places = {"PostgreSQL"} if app.db.shared else {"snapshots", "remora.db-wal"}
+    assert {file.split("/")[0] for file in on_disk(*words)} >= places
 
     if kind == "project":
         owner.purge_project(project=workspace, confirm=True)
@@ -53,13 +54,14 @@ def test_purged_text_is_in_no_file_even_after_its_archive_is_read_again(
     owner.ingest(session="talk", messages=[], title=said[0][:40])
     reindex(owner)
     assert owner.finds(words[0]) == []
-    owner.restore_snapshot(id=taken)
+    go_back(owner, taken)
     owner.import_dsh(path=archive(*said))
     Worker(app).drain()
     assert on_disk(*words) == []
     assert len(owner.finds("invoices", workspace=kept_in)) == 2
 
 
+@pytest.mark.sqlite
 def test_the_rest_of_a_message_stays_here_and_in_snapshots(owner, on_disk):
     owner.says("The printer needs toner. The vault hint is zebrafish marmalade. Invoices go out monthly.")
     older_than_the_fact = snapshot(owner)
@@ -179,7 +181,7 @@ def test_a_purge_leaves_other_projects_alone(owner, tmp_path):
     owner.says("The vault hint is zebrafish")
     taken = snapshot(owner)
     owner.forget(id=id_of(owner, "zebrafish", "message"), purge=True)
-    owner.restore_snapshot(id=taken)
+    go_back(owner, taken)
     assert (owner.finds("zebrafish"), owner.finds("zebrafish", workspace=other)) == (
         [],
         ["The vault hint is zebrafish"],
@@ -217,6 +219,7 @@ def test_a_forgotten_thing_can_be_purged_but_only_by_its_whole_id(owner, archive
     assert owner.finds("courier")
 
 
+@pytest.mark.sqlite
 def test_a_purge_reaches_a_snapshot_from_before_its_project_was_merged(owner, on_disk, tmp_path, workspace):
     old = str(tmp_path / "old")
     owner.says("The vault hint is zebrafish", workspace=old)
@@ -227,6 +230,7 @@ def test_a_purge_reaches_a_snapshot_from_before_its_project_was_merged(owner, on
     assert on_disk("zebrafish", "invoices") == []
 
 
+@pytest.mark.sqlite
 def test_a_project_goes_on_after_its_purge(owner, workspace, fake_clock, on_disk):
     owner.says("The vault hint is zebrafish")
     owner.add_topic(name="Marmalade")
@@ -236,10 +240,11 @@ def test_a_project_goes_on_after_its_purge(owner, workspace, fake_clock, on_disk
     owner.says("Invoices go out monthly")
     taken = snapshot(owner)
     owner.forget(id=owner.store(text="Deploys happen on Tuesdays")["id"], purge=True)
-    owner.restore_snapshot(id=taken)
+    go_back(owner, taken)
     assert (transcript(owner, "earlier"), on_disk("zebrafish", "marmalade")) == (["Invoices go out monthly"], [])
 
 
+@pytest.mark.sqlite
 def test_a_reader_that_holds_the_log_delays_the_purge_and_is_reported(app, home, owner, on_disk, monkeypatch):
     monkeypatch.setattr(scrubbing, "PATIENCE_SECONDS", 0.1)
     fact = owner.store(text="The vault hint is zebrafish")["id"]
@@ -252,6 +257,7 @@ def test_a_reader_that_holds_the_log_delays_the_purge_and_is_reported(app, home,
     assert on_disk("zebrafish") == []
 
 
+@pytest.mark.sqlite
 def test_a_purge_cut_short_by_a_crash_is_finished_at_the_next_start(app, home, owner, archive, on_disk, monkeypatch):
     owner.import_dsh(path=archive(*ENGLISH))
     snapshot(owner)
@@ -265,6 +271,7 @@ def test_a_purge_cut_short_by_a_crash_is_finished_at_the_next_start(app, home, o
         assert on_disk("zebrafish") == []
 
 
+@pytest.mark.sqlite
 def test_logs_drafts_and_unreadable_copies_do_not_keep_the_text(home, owner, on_disk):
     fact = owner.store(text="The vault hint is zebrafish")["id"]
     taken = snapshot(owner)
@@ -276,6 +283,7 @@ def test_logs_drafts_and_unreadable_copies_do_not_keep_the_text(home, owner, on_
     assert on_disk("zebrafish") == []
 
 
+@pytest.mark.sqlite
 def test_a_snapshot_without_the_text_is_left_untouched(home, owner):
     owner.says(*OTHER)
     snapshot(owner)
@@ -284,6 +292,7 @@ def test_a_snapshot_without_the_text_is_left_untouched(home, owner):
     assert snapshots_in(home.snapshots) == before
 
 
+@pytest.mark.sqlite
 def test_freed_space_is_given_back(home, owner):
     owner.says(*(f"line {number} " * 2000 for number in range(40)))
     owner.forget(id="earlier", purge=True)
@@ -300,7 +309,7 @@ def test_retention_purges_old_conversations_and_keeps_their_facts(app, home, own
     retention(app, "")
     Worker(app).drain()
     assert on_disk("zebrafish") == []
-    owner.restore_snapshot(id=taken)
+    go_back(owner, taken)
     assert owner.import_dsh(path=path)["added"] == 0
     assert owner.finds("deploys") and owner.finds("invoices")
 

@@ -11,6 +11,8 @@ from remora.safekeeping.snapshotting import snapshot_before_import
 from remora.store.snapshots import snapshots_in
 from tests.safekeeping.conftest import entries, id_of, snapshot, transcript
 
+pytestmark = pytest.mark.sqlite
+
 
 def reasons(home):
     return [each.reason for each in snapshots_in(home.snapshots)]

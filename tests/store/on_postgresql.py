@@ -1,5 +1,7 @@
 """`pytest --postgresql` runs the tests that use the `app` fixture again, with its memory in PostgreSQL."""
 
+import os
+
 import pytest
 
 from remora.assembly import load_declarations
@@ -14,7 +16,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "sqlite: about SQLite's file or its snapshots, so left out by --postgresql")
+    config.addinivalue_line("markers", "sqlite: needs SQLite's file, snapshots or the read lock")
     if config.getoption("postgresql") and binaries() is None:
         raise pytest.UsageError('--postgresql needs PostgreSQL 15 or later, and `pip install ".[postgres]"`.')
 
@@ -30,29 +32,58 @@ def _runs_again(item):
     return "app" in fixtures and "postgres" not in fixtures and not item.get_closest_marker("sqlite")
 
 
+class Reused:
+    """One database and one engine for all tests, since connecting and compiling would take most of their time."""
+
+    def __init__(self, server, home):
+        load_declarations()
+        self.server, self.url = server, server.create_database()
+        self.backend = database.backend_for(home, self.url)
+        self.backend.prepare()
+        self.backend.engine.dispose, self.dispose = lambda: None, self.backend.engine.dispose
+        self._superuser, self._process = None, None
+
+    def empty(self):
+        if self._process is not self.server.process:
+            self.dispose()
+            self._superuser, self._process = self.server.connect(self.url), self.server.process
+            self._superuser.execute("SET session_replication_role = replica")  # passes the audit's triggers
+        # On small tables, DELETE is many times faster than TRUNCATE.
+        deletions = "".join(f'DELETE FROM "{name}";' for name in metadata.tables)
+        self._superuser.execute(f"{deletions} SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'")
+
+
 @pytest.fixture(scope="session")
 def reused_database(postgres_server, tmp_path_factory):
-    """Its URL, and the statements that empty it. On small tables, DELETE is many times faster than TRUNCATE."""
-    url = postgres_server.create_database()
-    load_declarations()
-    database.Database(Home(tmp_path_factory.mktemp("home")), url).close()
-    statements = [
-        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_database()",
-        "SET session_replication_role = replica",  # passes the audit's triggers
-        *(f'DELETE FROM "{name}"' for name in metadata.tables),
-        "SELECT setval(oid, 1, false) FROM pg_class WHERE relkind = 'S'",
-    ]
-    return url, ";".join(statements)
+    return Reused(postgres_server, Home(tmp_path_factory.mktemp("home")))
 
 
 @pytest.fixture(autouse=True)
 def chosen_database(request, isolated_environment, monkeypatch):
-    if request.config.getoption("postgresql"):
-        url, emptying = request.getfixturevalue("reused_database")
-        request.getfixturevalue("postgres_server").run(emptying, url)
-        monkeypatch.setenv("REMORA_DATABASE_URL", url)
+    if not request.config.getoption("postgresql"):
+        return
+    reused = request.getfixturevalue("reused_database")
+    reused.empty()
+    monkeypatch.setenv("REMORA_DATABASE_URL", reused.url)
+    own, real, unused = Home().root, database.backend_for, [reused.backend]
+
+    def backend_for(home, url):
+        if url != reused.url:
+            return real(home, url)
         # A second home is another machine's, and stays on SQLite.
-        own, backend_for = Home().root, database.backend_for
-        monkeypatch.setattr(
-            database, "backend_for", lambda home, url: backend_for(home, url if home.root == own else None)
-        )
+        return real(home, None) if home.root != own else unused.pop() if unused else real(home, url)
+
+    monkeypatch.setattr(database, "backend_for", backend_for)
+
+
+def kept_by(root):
+    """The bytes of each file in a home, by its path there. On PostgreSQL, also of every row."""
+    files = (file for file in root.rglob("*") if file.is_file() and file.suffix != ".lock")
+    kept = {file.relative_to(root).as_posix(): file.read_bytes() for file in files}
+    if (url := os.environ.get("REMORA_DATABASE_URL")) and root == Home().root:
+        import psycopg
+
+        rows = " UNION ALL ".join(f'SELECT whole::text FROM "{name}" whole' for name in metadata.tables)
+        with psycopg.connect(url) as connection:
+            kept["PostgreSQL"] = "\n".join(row for (row,) in connection.execute(rows)).encode()
+    return kept

@@ -67,14 +67,25 @@ class Server:
         self.stop(crash)
         self.start()
 
-    def run(self, sql, url="/postgres?"):
-        """As the superuser, in the database of this URL. Gives the rows, if there are any."""
+    def connect(self, url):
         import psycopg
 
         name = url.partition("?")[0].rpartition("/")[2]
-        with psycopg.connect(host=str(self.folder), port=5432, user="postgres", dbname=name, autocommit=True) as own:
+        return psycopg.connect(host=str(self.folder), port=5432, user="postgres", dbname=name, autocommit=True)
+
+    def run(self, sql, url="/postgres?"):
+        """As the superuser, in the database of this URL. Gives the rows, if there are any."""
+        with self.connect(url) as own:
             cursor = own.execute(sql)
             return cursor.fetchall() if cursor.description else None
+
+    def disconnect(self):
+        """Ends every connection of Remora's, and waits until they are gone."""
+        ending = f"pg_terminate_backend(pid, {_PATIENCE_SECONDS * 1000})"
+        self.run(f"SELECT {ending} FROM pg_stat_activity WHERE application_name = 'remora'")
+
+    def dump(self, url):
+        return subprocess.run([binaries() / "pg_dump", url], check=True, capture_output=True, encoding="utf-8").stdout
 
     def create_database(self, options=""):
         """The URL of a new, empty one. Its role owns it and has no other rights."""

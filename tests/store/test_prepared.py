@@ -32,11 +32,11 @@ def test_it_reads_what_the_statement_itself_would(app, names):
     with app.db.write() as connection:
         things.create(connection)
         connection.execute(things.insert(), [{"id": n, "name": name, "open": n > 1} for n, name in enumerate(NAMES)])
-    with app.db.read() as connection:
         for above in -1, 1:
             expected = connection.execute(AMONG, {"names": names, "above": above})
             found = prepared.rows(connection, names=names, above=above)
             assert repr([row._asdict() for row in found]) == repr([row._asdict() for row in expected])
+        things.drop(connection)
 
 
 def test_a_failure_names_its_cause_but_none_of_the_values(app):

@@ -1,3 +1,4 @@
+import pytest
 from sqlalchemy import create_engine
 
 from remora.store.migrate import upgrade
@@ -8,6 +9,7 @@ def schema(connection):
     return {name: sql and sorted(line.strip(" \t,") for line in sql.splitlines()) for name, sql in rows}
 
 
+@pytest.mark.sqlite
 def test_the_migrations_build_the_schema_that_a_new_home_gets(app):
     with create_engine("sqlite://").begin() as migrated, app.db.read() as new:
         upgrade(migrated)

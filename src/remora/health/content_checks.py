@@ -3,7 +3,6 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 from sqlalchemy import func, select
 
@@ -55,20 +54,25 @@ def index(exam: Examination) -> Iterator[Finding]:
 
 
 def disk(exam: Examination) -> Iterator[Finding]:
-    home, path = exam.app.home, exam.app.db.path
-    database = sum(file.stat().st_size for file in (path, Path(f"{path}-wal")) if file.exists())
-    free = shutil.disk_usage(path.parent).free
+    home, backend = exam.app.home, exam.app.db.backend
+    database = backend.size()
+    free = shutil.disk_usage(backend.file.parent if backend.file else home.root).free
     sizes = {"database": database, "logs": size(home.log.parent), "snapshots": size(home.snapshots), "free": free}
+    if backend.file is None:
+        yield fine(f"{backend.place}: {readable_size(sizes.pop('database'))}. Remora does not back it up.")
+        if home.database.exists():
+            advice = "Delete it once its memory is in PostgreSQL and backed up."
+            yield warning(f"{home.database} is not in use, and no purge reaches it.", advice)
     yield fine(f"{home.root}: " + ", ".join(f"{name} {readable_size(count)}" for name, count in sizes.items()) + ".")
     if free < _SPARE_BYTES:
         yield problem("The disk is almost full.", "Free some space, or set `retention_days`.")
-    elif free < database:
+    elif backend.file and free < database:
         yield warning("A purge needs as much free space as the database takes.", "Free some space.")
 
 
 def database(exam: Examination) -> Iterator[Finding]:
     # This reads the whole file, which an agent's turn should not wait for.
-    if exam.by_agent:
+    if exam.by_agent or exam.app.db.shared:
         return
     exam.app.db.check()
     yield fine("Intact.")

@@ -44,6 +44,7 @@ class ForgetReply(Reply):
     removed: int = Field(description="The thing itself, and what repeated it or was derived from it.")
     purged: bool
     on_disk: bool = Field(False, description="A reader holds the database's log open, so a job finishes the purge.")
+    beyond_reach: str | None = Field(None, description="Where a copy may remain that Remora cannot remove.")
     discarded: list[str] = Field([], description="Damaged copies that were deleted, as they could not be cleared.")
     sharing: list[str] = Field([], description="Other things that have a rare name or number of it. They stay.")
 
@@ -54,6 +55,8 @@ class ForgetReply(Reply):
         lines = [f"Purged {self.id}{others}."]
         if self.on_disk:
             lines.append("It is not yet off the disk: something is reading the database. It goes when that ends.")
+        if self.beyond_reach:
+            lines.append(f"A copy may remain in {self.beyond_reach}: see docs/postgresql.md.")
         if self.discarded:
             lines.append(f"Deleted, as they could not be read and cleared: {', '.join(self.discarded)}.")
         if self.sharing:
@@ -119,6 +122,7 @@ def _purged(call: Call, id_: str, removed: int, scrubbed: Scrubbed, sharing: lis
         id=id_,
         removed=removed,
         purged=True,
+        beyond_reach=call.app.db.backend.beyond_reach,
         on_disk=not scrubbed.complete,
         discarded=[] if call.person else scrubbed.discarded,
         sharing=sharing,

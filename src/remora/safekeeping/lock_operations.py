@@ -5,7 +5,7 @@ from datetime import datetime
 from pydantic import Field, SecretStr
 
 from remora import clock, limits
-from remora.errors import Forbidden
+from remora.errors import Conflict, Forbidden
 from remora.operation import Call, Reply, Request, operation
 from remora.safekeeping.snapshotting import WHOLE_HOME
 from remora.search.dates import zone_of
@@ -41,6 +41,9 @@ class UnlockRequest(Passphrase):
 @operation(command="lock set", while_locked=True)
 def set_lock(call: Call, request: NewPassphrase) -> LockReply:
     """Close remembered text to the CLI and the API until a passphrase is given. Nothing is encrypted."""
+    if call.app.db.shared:
+        advice = "Give each person a token instead, and keep the database's URL from them."
+        raise Conflict(f"A read lock would close only this node, and others can use the same database. {advice}")
     ReadLock(call.app.home).set(request.passphrase.get_secret_value())
     return _done(call, "set lock")
 

@@ -21,7 +21,7 @@ from remora.safekeeping.spare_markers import save_markers, spare_markers
 from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
 from remora.store.audit import record
-from remora.store.database import Database, database_path, insert_missing, put
+from remora.store.database import Database, as_file, backend_for, insert_missing, put
 from remora.store.drafts import drafting
 from remora.store.schema import metadata
 from remora.store.scratch import scratch
@@ -32,8 +32,8 @@ from remora.store.tables import audit
 def restore(app: App, id_: str, actor: str) -> tuple[Snapshot, Snapshot | None]:
     """The snapshot that was restored, and the one that holds what it replaced."""
     with handling_snapshots:
-        snapshot = find_snapshot(app.home.snapshots, id_)
         app.db.check()
+        snapshot = find_snapshot(app.home.snapshots, id_)
         # Copied first, since the next snapshot may rotate it away.
         with scratch(snapshot.file) as copy, app.db.writers_held():
             before = snapshot_if_changed(app, "before-restore", actor)
@@ -52,7 +52,7 @@ def restore(app: App, id_: str, actor: str) -> tuple[Snapshot, Snapshot | None]:
 
 def restore_unopenable(home: Home, url: str | None, id_: str) -> tuple[Snapshot, Path]:
     """For when no service can run. Returns the snapshot, and the folder that now holds the old database."""
-    snapshot, path = find_snapshot(home.snapshots, id_), database_path(home, url)
+    path, snapshot = as_file(backend_for(home, url)).file, find_snapshot(home.snapshots, id_)
     with scratch(snapshot.file) as copy, drafting(path) as draft:
         copy.execute(jobs.delete())
         _prepare(home, copy, snapshot, "owner")

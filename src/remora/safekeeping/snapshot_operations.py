@@ -9,6 +9,7 @@ from remora.operation import Call, Model, Name, Reply, Request, operation
 from remora.safekeeping.restoring import restore
 from remora.safekeeping.snapshotting import handling_snapshots, snapshot_if_changed
 from remora.search.dates import zone_of
+from remora.store.database import as_file
 from remora.store.snapshots import Snapshot, snapshots_in
 
 
@@ -58,6 +59,7 @@ def list_snapshots(call: Call, request: Request) -> SnapshotsReply:
 @operation(command="snapshot take")
 def take_snapshot(call: Call, request: Request) -> SnapshotsReply:
     """Take a snapshot now, unless nothing has changed since the last one."""
+    as_file(call.app.db.backend)
     with handling_snapshots:
         if (snapshot := snapshot_if_changed(call.app, "manual", call.actor)) is None:
             raise NotFound("Nothing has been remembered yet.")

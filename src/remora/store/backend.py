@@ -16,6 +16,10 @@ class Backend(Protocol):
     """Where it is, in words that are safe to show."""
 
     @property
+    def beyond_reach(self) -> str | None:
+        """Where deleted rows may remain after `scrub`."""
+
+    @property
     def file(self) -> Path | None:
         """None for a database on a server."""
 

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
-from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import Connection, Table, event
@@ -14,7 +13,6 @@ from remora.errors import Conflict, Invalid
 from remora.home import Home
 from remora.store.backend import Backend
 from remora.store.sharing import node_name
-from remora.store.sqlite import Damaged as Damaged
 from remora.store.sqlite import SQLite
 
 Item = TypeVar("Item")
@@ -45,10 +43,6 @@ def as_file(backend: Backend) -> SQLite:
     return backend
 
 
-def database_path(home: Home, url: str | None) -> Path:
-    return as_file(backend_for(home, url)).file
-
-
 class Database:
     def __init__(self, home: Home, url: str | None = None) -> None:
         self.home = home
@@ -68,10 +62,6 @@ class Database:
         except BaseException:
             self.close()
             raise
-
-    @property
-    def path(self) -> Path:
-        return as_file(self.backend).file
 
     def read(self) -> AbstractContextManager[Connection]:
         """Every statement inside sees the same committed state."""

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, cast
+from typing import Any, NoReturn, cast
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import error_from_result
 from psycopg.pq import ExecStatus
-from sqlalchemy import JSON, Connection, Text, create_engine, event, exc
+from sqlalchemy import JSON, Connection, Text, create_engine, exc
 from sqlalchemy.dialects import registry
-from sqlalchemy.engine import ExceptionContext
 
-from remora.errors import Invalid, RemoraError, TooLarge, Unavailable
+from remora.errors import Invalid, TooLarge, Unavailable
 from remora.store.backend import Turn
 from remora.store.migrate import is_current, migrate
 from remora.store.postgresql_values import ADAPTERS
@@ -44,11 +43,18 @@ _WRITE = (
     b"SELECT pg_advisory_xact_lock(%d)" % _WRITERS
 )
 
+_PASSING = (
+    psycopg.OperationalError,
+    psycopg.errors.IdleInTransactionSessionTimeout,
+    psycopg.errors.IdleSessionTimeout,
+)
+
 Driver = psycopg.Connection[Any]
 
 
 class PostgreSQL:
     file = None
+    beyond_reach = "PostgreSQL's free space, write-ahead log, replicas and backups"
 
     def __init__(self, address: str) -> None:
         """`address` is the URL without its scheme."""
@@ -65,7 +71,6 @@ class PostgreSQL:
             use_native_hstore=False,
         )
         self._holder: Connection | None = None
-        event.listen(self.engine, "handle_error", self._on_error)
 
     def _connect(self) -> Driver:
         driver = psycopg.connect(autocommit=True, context=ADAPTERS, **self._options)
@@ -116,6 +121,8 @@ class PostgreSQL:
             # After a failed statement, the server answers a commit by rolling back.
             if self._send(connection, b"COMMIT") != b"COMMIT":
                 raise Unavailable(f"{self.place} rolled the write back. Try again.")
+            # Nothing is sent: this only tells SQLAlchemy.
+            connection.commit()
 
     @contextmanager
     def alone(self) -> Iterator[None]:
@@ -142,7 +149,21 @@ class PostgreSQL:
                 self._send(holder, b"ROLLBACK")
             raise
 
-    def _opened(self, command: bytes, *, again: bool = True) -> Connection:
+    @contextmanager
+    def _opened(self, command: bytes) -> Iterator[Connection]:
+        try:
+            with self._alive(command) as connection:
+                try:
+                    yield connection
+                except BaseException:
+                    # SQLAlchemy does not see what went straight to the driver.
+                    if not connection.invalidated and driver_of(connection).closed:
+                        connection.invalidate()
+                    raise
+        except (psycopg.Error, exc.DBAPIError) as error:
+            self._explain(error)
+
+    def _alive(self, command: bytes, *, again: bool = True) -> Connection:
         """A connection that has run the command. Nothing is lost yet if that shows it dead, so a new one takes over."""
         try:
             connection = self.engine.connect()
@@ -156,7 +177,7 @@ class PostgreSQL:
             if not (dead and again):
                 raise
             self.engine.dispose()
-            return self._opened(command, again=False)
+            return self._alive(command, again=False)
         return connection
 
     def _send(self, connection: Connection, command: bytes) -> bytes | None:
@@ -174,19 +195,16 @@ class PostgreSQL:
             raise self._unavailable(error) from None
         return result.command_status
 
-    def _on_error(self, context: ExceptionContext) -> RemoraError | None:
-        error = context.original_exception
-        if isinstance(error, psycopg.errors.ProgramLimitExceeded):
-            return TooLarge(f"A name or path is too long for PostgreSQL: {_cause(error)}.")
-        if isinstance(error, psycopg.OperationalError | psycopg.errors.ReadOnlySqlTransaction):
-            return self._unavailable(error)
-        if isinstance(error, psycopg.Error):
-            # The detail that follows quotes the row.
-            error.args = (_cause(error),)
-            if context.sqlalchemy_exception:
-                context.sqlalchemy_exception.args = error.args
-            return self._unavailable(error) if context.is_disconnect else None
-        return None
+    def _explain(self, error: psycopg.Error | exc.DBAPIError) -> NoReturn:
+        cause = error.orig if isinstance(error, exc.DBAPIError) else error
+        if isinstance(cause, psycopg.errors.ProgramLimitExceeded):
+            raise TooLarge(f"A name or path is too long for PostgreSQL: {_cause(cause)}.") from None
+        if isinstance(cause, _PASSING):
+            raise self._unavailable(cause) from None
+        # The detail after the first line can quote a row.
+        for each in filter(None, (error, cause)):
+            each.args = (_cause(cause),)
+        raise error
 
     def _unavailable(self, error: psycopg.Error) -> Unavailable:
         return Unavailable(f"{self.place} is not available: {_cause(error)}.")
@@ -194,8 +212,8 @@ class PostgreSQL:
     def scrub(self, writer: Turn, patience_seconds: float) -> bool:
         """Frees the rows' space for reuse. To rewrite the tables would stop every node, so that is left to a person."""
         tables = ", ".join(map(self.engine.dialect.identifier_preparer.quote, metadata.tables))
-        self._opened(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {tables}".encode()).close()
-        return True
+        with self._opened(f"VACUUM (SKIP_LOCKED, TRUNCATE false) {tables}".encode()):
+            return True
 
     def size(self) -> int:
         with self.reading() as connection:

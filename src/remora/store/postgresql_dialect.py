@@ -1,8 +1,21 @@
 """Has PostgreSQL read Remora's tables and queries as SQLite does, so that each is written once."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import JSON, Column, ColumnElement, Label, String, Table, UnaryExpression
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    ColumnElement,
+    Float,
+    Integer,
+    Label,
+    Select,
+    String,
+    Table,
+    UnaryExpression,
+)
 from sqlalchemy.dialects.postgresql import dml
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
 from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
@@ -62,6 +75,16 @@ class _Queries(PGCompiler_psycopg):
         key = [getattr(each, "name", each) for each in on_conflict.inferred_target_elements or ()]
         return {"index_elements": _with_project(statement.table, key)} if key else {}
 
+    def translate_select_structure(self, select: Select[Any], **kw: Any) -> Select[Any]:
+        """Rows that the query leaves unordered come in order of their key, and not as they happen to lie.
+
+        Otherwise an update elsewhere could reorder a brief, and two pages of a list could overlap.
+        """
+        limited, ordered = select._has_row_limiting_clause, bool(select._order_by_clauses)
+        if (limited and not ordered) or (self.stack and not limited):
+            return select
+        return select.order_by(*_key_of(select))
+
     def order_by_clause(self, select: Any, **kw: Any) -> str:
         """Null is the smallest value. That is said only where one can occur, since it keeps an index from serving."""
         terms = []
@@ -84,9 +107,26 @@ class _Queries(PGCompiler_psycopg):
     def visit_not_like_op_binary(self, binary: Any, operator: Any, **kw: Any) -> str:
         return self.visit_not_ilike_op_binary(binary, operator, **kw)
 
+    def visit_cast(self, cast: Any, **kw: Any) -> str:
+        """A boolean converts only to a 32-bit integer."""
+        if isinstance(cast.clause.type, Boolean) and isinstance(cast.type, Integer):
+            return f"CAST({self.process(cast.clause, **kw)} AS INTEGER)"
+        return super().visit_cast(cast, **kw)
+
     def visit_substr_func(self, function: Any, **kw: Any) -> str:
         text, *numbers = (self.process(each, **kw) for each in function.clauses)
         return f"substr({', '.join([text, *(f'({each})::INTEGER' for each in numbers)])})"
+
+
+def _key_of(select: Select[Any]) -> Sequence[ColumnElement[Any]]:
+    if select._distinct:
+        return list(select.selected_columns)
+    if select._group_by_clauses:
+        return select._group_by_clauses
+    # Without a plain column, it may be an aggregate of all rows.
+    if any(isinstance(_unwrapped(each)[0], Column) for each in select.selected_columns):
+        return [column for source in select.get_final_froms() for column in source.primary_key]
+    return []
 
 
 def _unwrapped(term: Any) -> tuple[ColumnElement[Any], set[Any]]:
@@ -101,7 +141,7 @@ class Dialect(PGDialect_psycopg):
     supports_statement_cache = True
     supports_native_json_serialization = False
     supports_native_json_deserialization = False
-    colspecs = {generic: own for generic, own in PGDialect_psycopg.colspecs.items() if generic is not JSON}  # noqa: RUF012
+    colspecs = {generic: own for generic, own in PGDialect_psycopg.colspecs.items() if generic not in (JSON, Float)}  # noqa: RUF012
     type_compiler_cls = _Types
     ddl_compiler = _Tables
     statement_compiler = _Queries

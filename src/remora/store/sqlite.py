@@ -28,6 +28,8 @@ class Damaged(RemoraError):
 
 
 class SQLite:
+    beyond_reach = None
+
     def __init__(self, home: Home, path: str) -> None:
         self._home = home
         self.file = Path(path)
@@ -51,7 +53,7 @@ class SQLite:
             with self.writing() as connection:
                 migrate(connection)
         except (DatabaseError, sqlite3.DatabaseError) as error:
-            if _shows_damage(error):
+            if shows_damage(error):
                 raise Damaged(self.file) from None
             raise
 
@@ -91,9 +93,9 @@ class SQLite:
         """Reads the whole file, and raises if it is damaged."""
         try:
             with self.reading() as connection:
-                sound = connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+                sound = is_sound(connection)
         except DatabaseError as error:
-            if not _shows_damage(error):
+            if not shows_damage(error):
                 raise
             sound = False
         if not sound:
@@ -136,6 +138,10 @@ def _driver(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
-def _shows_damage(error: BaseException) -> bool:
+def is_sound(connection: Connection) -> bool:
+    return connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() == "ok"
+
+
+def shows_damage(error: BaseException) -> bool:
     code = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0)
     return code & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)

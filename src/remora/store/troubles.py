@@ -2,8 +2,8 @@
 
 from remora.errors import DiskFull, ReadOnly, RemoraError, Unavailable, disk_trouble
 from remora.home import Home
-from remora.store.database import Damaged
 from remora.store.snapshots import snapshots_in
+from remora.store.sqlite import Damaged
 
 _MEANINGS: dict[tuple[str, ...], type[DiskFull] | type[ReadOnly]] = {
     ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_FSYNC", "SQLITE_IOERR_SHMSIZE"): DiskFull,

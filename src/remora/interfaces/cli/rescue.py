@@ -14,8 +14,9 @@ from remora.operation import Reply
 from remora.safekeeping.restoring import restore_unopenable
 from remora.safekeeping.snapshot_operations import RestoreReply, listed
 from remora.settings import load_settings
-from remora.store.database import Damaged, Database
+from remora.store.database import Database
 from remora.store.migrate import NewerFormat
+from remora.store.sqlite import Damaged
 from remora.store.troubles import Missing, require_database
 
 _LOCK_SECONDS = 30

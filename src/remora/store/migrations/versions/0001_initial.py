@@ -3,6 +3,8 @@
 import sqlalchemy as sa
 from alembic import op
 
+from remora.store.tables import guard_audit
+
 revision = "0001"
 down_revision = None
 
@@ -73,6 +75,13 @@ def upgrade() -> None:
         sa.Column("count", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_audit"),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "authors",
+        sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("ref", sa.String(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("project_id", "ref", name="pk_authors"),
     )
     op.create_table(
         "briefings",
@@ -290,6 +299,14 @@ def upgrade() -> None:
     )
     op.create_index("forgettings_by_cause", "forgettings", ["cause"])
     op.create_table(
+        "grants",
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("team", sa.String(), nullable=False),
+        sa.Column("level", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("person", "team", name="pk_grants"),
+    )
+    op.create_index("grants_by_team", "grants", ["team"])
+    op.create_table(
         "groundings",
         sa.Column("project_id", sa.String(), nullable=False),
         sa.Column("observation", sa.String(), nullable=False),
@@ -323,11 +340,14 @@ def upgrade() -> None:
         "jobs",
         sa.Column("kind", sa.String(), nullable=False),
         sa.Column("key", sa.String(), nullable=False),
+        sa.Column("node", sa.String(), nullable=False),
         sa.Column("run_at", sa.BigInteger(), nullable=True),
         sa.Column("requests", sa.BigInteger(), nullable=False),
         sa.Column("attempts", sa.Integer(), nullable=False),
         sa.Column("error", sa.Text(), nullable=True),
-        sa.PrimaryKeyConstraint("kind", "key", name="pk_jobs"),
+        sa.Column("holder", sa.String(), nullable=True),
+        sa.Column("held_until", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("kind", "key", "node", name="pk_jobs"),
     )
     op.create_table(
         "messages",
@@ -473,6 +493,13 @@ def upgrade() -> None:
     op.create_index("passages_by_ref", "passages", ["project_id", "ref", "part"], unique=True)
     op.create_index("passages_by_revision", "passages", ["project_id", "revision"])
     op.create_table(
+        "people",
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.Column("removed_at", sa.BigInteger(), nullable=True),
+        sa.PrimaryKeyConstraint("name", name="pk_people"),
+    )
+    op.create_table(
         "places",
         sa.Column("key", sa.String(), nullable=False),
         sa.Column("identity", sa.String(), nullable=False),
@@ -545,6 +572,7 @@ def upgrade() -> None:
         "revisions",
         sa.Column("project", sa.String(), nullable=False),
         sa.Column("revision", sa.BigInteger(), nullable=False),
+        sa.Column("floor", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("project", name="pk_revisions"),
     )
     op.create_table(
@@ -676,6 +704,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("project_id", "ref", name="pk_tidied_messages"),
     )
     op.create_table(
+        "tokens",
+        sa.Column("digest", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("person", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=True),
+        sa.Column("created_at", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("digest", name="pk_tokens"),
+    )
+    op.create_table(
         "topics",
         sa.Column("project_id", sa.String(), nullable=False),
         sa.Column("id", sa.String(), nullable=False),
@@ -701,11 +738,10 @@ def upgrade() -> None:
     op.create_index("vectors_by_revision", "vectors", ["project_id", "revision"])
     op.create_table(
         "watches",
+        sa.Column("node", sa.String(), nullable=False),
         sa.Column("host", sa.String(), nullable=False),
         sa.Column("path", sa.String(), nullable=False),
         sa.Column("since", sa.BigInteger(), nullable=False),
-        sa.PrimaryKeyConstraint("host", "path", name="pk_watches"),
+        sa.PrimaryKeyConstraint("node", "host", "path", name="pk_watches"),
     )
-    refusal = "BEGIN SELECT RAISE(ABORT, 'the audit is append-only'); END"
-    for change in ("UPDATE", "DELETE"):
-        op.execute(f"CREATE TRIGGER audit_no_{change.lower()} BEFORE {change} ON audit {refusal}")
+    guard_audit(op.get_bind())
