@@ -182,3 +182,11 @@ def test_a_dream_sends_the_conclusions_to_the_model(honcho, served_model):
     honcho.peer("user").conclusions.create([{"content": f"Ships by {way}"} for way in ("rail", "barge")])
     honcho.schedule_dream("user")
     eventually(lambda: any("Ships by barge" in asked.text for asked in served_model.asked("observe")))
+
+
+def test_an_outdated_message_says_so(served, bank, honcho):
+    user, session = honcho.peer("user"), honcho.session("ports")
+    session.add_messages(user.message("Remember that the gateway port is 8080"))
+    [old] = served.native("list_facts", bank)["facts"]
+    served.native("store", bank, text="The gateway port is 9090", supersedes=old["id"])
+    assert honcho.search("gateway port")[0].metadata["outdated_with"] == old["id"]

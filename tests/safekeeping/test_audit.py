@@ -16,7 +16,7 @@ READING = {
     *("ask", "first_answer", "list_tidyings"),
     *("why", "documents", "job"),
     *("whoami", "list_people", "granted_projects", "members"),
-    *("look_up", "list_messages", "list_sessions", "list_speakers"),
+    *("look_up", "list_messages", "list_sessions", "list_speakers", "page_layers"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),
     *("export_audit", "forgotten", "lock_status", "list_projects", "list_snapshots", "list_tasks", "due_tasks"),

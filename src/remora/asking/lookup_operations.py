@@ -3,7 +3,7 @@
 from typing import Literal
 
 from pydantic import Field
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, and_, bindparam, select
 
 from remora import limits
 from remora.archive.listing_operations import said_by
@@ -27,6 +27,14 @@ from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_moment
 from remora.search.passages import texts_of
 from remora.search.tags import TagMatch
+from remora.store.prepared import Prepared
+
+_DOCUMENTS = Prepared(
+    select(*documents.c["id", "title", "tags"]).where(
+        documents.c.project_id.in_(bindparam("projects", expanding=True)),
+        documents.c.id.in_(bindparam("ids", expanding=True)),
+    )
+)
 
 
 class LookUpRequest(InProject):
@@ -73,10 +81,11 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
     shelf = Shelf(app, projects, now, viewer(call, request), request.session)
     shelf.keep_to_tags(request.tags, request.tag_match)
     only_facts = request.kinds == ["fact"]
-    for condition in facts_where(request.observers, request.about, None, request.fact_kinds):
-        shelf.without(facts, ~condition)
-    if request.said_in and only_facts:
-        shelf.only(facts, facts.c.session == request.said_in)
+    where = facts_where(request.observers, request.about, request.said_in if only_facts else None, request.fact_kinds)
+    if where and only_facts:
+        shelf.only(facts, *where)
+    elif where:
+        shelf.without(facts, ~and_(*where))
     if request.speaker:
         shelf.only(messages, said_by(request.speaker))
     query, source = searchable(request.query, app.settings), None if only_facts else request.said_in
@@ -84,7 +93,7 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
     with app.db.read() as connection:
         holders = _holders(connection, projects, found)
         said = {each.hit.id: each.hit for each in found if each.hit.kind == "message" and request.messages == "whole"}
-        for scope in projects:
+        for scope in {hit.project for hit in said.values()}:
             for id_, text in texts_of(connection, scope, said).items():
                 said[id_].text = text
     note_used(app, [each.fact for each in found if each.fact])
@@ -103,8 +112,8 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
 def _holders(connection: Connection, projects: list[str], found: list[Found]) -> dict[str, Holder]:
     holders: dict[str, Holder] = {}
     if ids := [each.hit.id for each in found if each.hit.kind == "document"]:
-        chosen = select(documents).where(documents.c.project_id.in_(projects), documents.c.id.in_(ids))
-        holders |= {row.id: Holder(id=row.id, title=row.title, tags=row.tags) for row in connection.execute(chosen)}
+        rows = _DOCUMENTS.rows(connection, projects=projects, ids=ids)
+        holders |= {row.id: Holder(**row._asdict()) for row in rows}
     if ids := [each.hit.id for each in found if each.hit.kind == "page"]:
         lines = select(page_lines.c.id, page_lines.c.page).where(page_lines.c.project_id.in_(projects))
         page_of = {id_: id_ for id_ in ids} | dict(iter(connection.execute(lines.where(page_lines.c.id.in_(ids)))))

@@ -199,9 +199,10 @@ class Shelf:
         found = resolve(connection, matches, clock.now(), self.now.tzinfo or UTC)
         mark_standing(connection, self.projects, [each.hit for each in found], self.now.tzinfo or UTC)
         # A page hears only a moment later that the evidence of a line has ended.
-        lines = select(page_lines.c.id).where(page_lines.c.project_id.in_(self.projects), ~STANDS)
-        shown = [each.hit.id for each in found if each.hit.kind == "page"]
-        fallen = set(connection.scalars(lines.where(page_lines.c.id.in_(shown)), {"now": clock.now()}) if shown else ())
+        fallen: set[str] = set()
+        if shown := [each.hit.id for each in found if each.hit.kind == "page"]:
+            lines = select(page_lines.c.id).where(page_lines.c.project_id.in_(self.projects), ~STANDS)
+            fallen = set(connection.scalars(lines.where(page_lines.c.id.in_(shown)), {"now": clock.now()}))
         for each in found:
             each.hit.signals = None
             each.hit.status = "outdated" if each.hit.id in fallen else each.hit.status

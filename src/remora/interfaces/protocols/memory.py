@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 from remora.archive.operations import IngestReply
 from remora.asking.answers import Answer
 from remora.asking.lookup_operations import LookUpReply, Result
-from remora.errors import NotFound, Refused, RemoraError
+from remora.errors import Refused, RemoraError
 from remora.interfaces.http.running import watched
 from remora.operation import OPERATIONS, Call, Reply
-from remora.pages.views import PageReply, PageView
+from remora.pages.reading_operations import LayersReply
+from remora.pages.views import PageView
 from remora.projects.banks import bank_workspace
-from remora.recall.search_operations import ReadReply
 from remora.store.lock import Locked
 
 Replied = TypeVar("Replied", bound=Reply)
@@ -63,19 +63,8 @@ class Memory:
     def ask(self, query: str, **fields: Any) -> Answer:
         return self.run("ask", Answer, **{"agent": self.client, **fields}, query=query)
 
-    def read(self, id_: str, detail: type[Replied], **fields: Any) -> Replied:
-        found = self.run("read", ReadReply, **{"agent": self.client, **fields}, id=id_)
-        if not isinstance(found.detail, detail):
-            raise NotFound(f"{id_!r} is a {found.kind}, which this endpoint does not give.")
-        return found.detail
-
-    def page_if_any(self, name: str, **fields: Any) -> list[PageView]:
-        """Its layers that say something."""
-        try:
-            reply = self.read(name, PageReply, **fields)
-        except NotFound:
-            return []
-        return [page for page in (reply.page, *reply.layers) if page.text]
+    def page(self, name: str, **fields: Any) -> list[PageView]:
+        return self.run("page_layers", LayersReply, **{"agent": self.client, **fields}, page=name).layers
 
 
 def text_of(answer: Answer) -> str:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from remora import limits
 from remora.archive.listing_operations import MessagesReply, SessionListReply
 from remora.documents.operations import DocumentsReply
-from remora.documents.views import DocumentPage
 from remora.errors import NotFound
 from remora.facts.fact import SHARED, FactKind
 from remora.facts.operations import FactsReply
 from remora.interfaces.protocols.endpoints import Endpoints, Json
 from remora.interfaces.protocols.hindsight.requests import BANK, ById, Paged, Tagged, TagsMatch
 from remora.interfaces.protocols.memory import Memory
+from remora.operation import Reply
 from remora.safekeeping.forget_operations import ForgetReply
 from remora.sources.conventions import CONVERSATIONS
 
@@ -38,10 +38,10 @@ class Retained(NamedTuple):
     def text(self, memory: Memory) -> str:
         if self.is_conversation:
             return "\n".join(self._turns(memory))
-        pages = [memory.read(self.id, DocumentPage)]
-        while offset := pages[-1].next_offset:
-            pages.append(memory.read(self.id, DocumentPage, offset=offset))
-        return "".join(page.text for page in pages).removeprefix(f"{self.name}\n\n")
+        pages: list[Json] = []
+        while (offset := pages[-1]["next_offset"] if pages else 0) is not None:
+            pages.append(memory.run("read", Reply, id=self.id, offset=offset).model_dump()["detail"])
+        return "".join(page["text"] for page in pages).removeprefix(f"{self.name}\n\n")
 
     def _turns(self, memory: Memory) -> Iterator[str]:
         count = 0

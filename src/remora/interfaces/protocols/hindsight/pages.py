@@ -14,7 +14,6 @@ from remora.operation import Name, Reply
 from remora.pages.content_operations import ChangeReply
 from remora.pages.operations import Listed, PagesReply, SettingsReply
 from remora.pages.page import CONSOLIDATION, MANUAL
-from remora.pages.views import PageReply
 
 _MOST_TOKENS, _FEWEST_TOKENS = 4000, 100
 _LINES_A_PAGE = 5
@@ -77,7 +76,7 @@ def _page(memory: Memory, id_: str) -> Listed:
 
 
 def _content(memory: Memory, page: Listed) -> str:
-    return memory.read(page.id, PageReply).page.text
+    return "".join(view.text for view in memory.page(page.id))
 
 
 def _trigger(page: Listed) -> Json:

@@ -47,7 +47,7 @@ class Selecting(Asked):
 
 def _card(memory: Memory, peer: str, target: str) -> list[str] | None:
     about = about_of(target)
-    layers = memory.page_if_any(f"card:{about}", agent=observer_of(peer, target)) if about else []
+    layers = memory.page(f"card:{about}", agent=observer_of(peer, target)) if about else []
     return list(dict.fromkeys(line for layer in layers for line in _CARD_LINE.findall(layer.text))) or None
 
 
@@ -86,7 +86,7 @@ class OfSession(Asked):
 
 
 def _summary(memory: Memory, session: str) -> Json | None:
-    for page in memory.page_if_any(f"summary:{session}"):
+    for page in memory.page(f"summary:{session}", session=session):
         size = {"token_count": estimate_tokens(page.text), "summary_type": "honcho_chat_summary_short"}
         return {"content": page.text, "message_id": "", "created_at": page.updated_at, **size}
     return None
