@@ -149,7 +149,7 @@ def _own_process(home: Home) -> psutil.Process | None:
     """The service's process, only if it is certain that the id has not gone to another since."""
     try:
         process = psutil.Process(Client(home).address()["pid"])
-        if not (_locked(home) and "serve" in process.cmdline()):
+        if not (_locked(home) and {"serve", "worker"} & set(process.cmdline())):
             return None
         if process.create_time() <= home.owner_address.stat().st_mtime + 2:
             return process

@@ -35,7 +35,7 @@ changed = threading.Event()
 requested = threading.Event()
 """Set when this node has asked for work that the others have not been told of."""
 
-CHORES: list[Callable[[App], None]] = []
+CHORES: list[Callable[[App], object]] = []
 """What each node on a shared database does for itself: at its start, every minute, and on the signal below."""
 CHORES_DUE = "chores"
 

@@ -37,13 +37,14 @@ class OutsideFlips:
         config = self._app.home.config
         with self._app.db.write() as connection:
             before = Switches(connection, settings, None)
-            last = connection.scalar(select(func.max(switches.c.time)).where(switches.c.project_id == USER_WIDE))
+            own = (switches.c.project_id == USER_WIDE, switches.c.session.in_(["", self._app.db.node]))
+            last = connection.scalar(select(func.max(switches.c.time)).where(*own))
             saved = config.stat().st_mtime_ns // 1_000_000 if config.exists() else 0
             # A file no newer than the last flip means that the change came through the environment.
             time = min(saved, clock.now()) if saved > (last or 0) else clock.now()
             for name, enabled in ((EVERYWHERE, settings.capture), (BY_DEFAULT, not settings.opt_in_only)):
                 if enabled != (before.setting_at(name, None) is not False):
-                    flip(connection, USER_WIDE, "", name, enabled, time)
+                    flip(connection, USER_WIDE, self._app.db.node, name, enabled, time)
 
     def _note_left_by_hosts(self) -> None:
         for file in sorted(self._app.home.left_switches.glob("*.json")):

@@ -13,17 +13,19 @@ from remora.projects.scopes import USER_WIDE
 from remora.projects.tables import switches
 from remora.settings import Settings
 from remora.store.database import put
+from remora.store.sharing import node_of
 
 Feature = Literal["capture", "recall"]
 
 # The history of the two settings that govern capture is kept as switches of the user-wide scope.
+# Each node has its own settings, so its name stands in the place of a session.
 EVERYWHERE, BY_DEFAULT = "capture everywhere", "capture by default"
 
 _FLIPS = (
     select(switches)
     .where(
         switches.c.project_id.in_([bindparam("project"), USER_WIDE]),
-        switches.c.session.in_(["", bindparam("session"), bindparam("parent")]),
+        switches.c.session.in_(["", bindparam("session"), bindparam("parent"), bindparam("node")]),
     )
     .order_by(switches.c.time.desc())
 )
@@ -42,7 +44,9 @@ class Switches:
         self._settings = settings
         self._levels = [(project, name) for name in (session, parent) if name] + [(project, "")]
         self._flips: dict[tuple[str | None, str, str], list[tuple[int, bool]]] = defaultdict(list)
-        for flip in connection.execute(_FLIPS, {"project": project, "session": session, "parent": parent}):
+        self._node = node_of(connection)
+        wanted = {"project": project, "session": session, "parent": parent, "node": self._node}
+        for flip in connection.execute(_FLIPS, wanted):
             self._flips[flip.project_id, flip.session, flip.feature].append((flip.time, flip.enabled))
 
     def on(self, feature: Feature) -> bool:
@@ -63,7 +67,9 @@ class Switches:
         return self.setting_at(BY_DEFAULT, time) is not False if chosen is None else chosen
 
     def setting_at(self, name: str, time: int | None) -> bool | None:
-        return self._value((USER_WIDE, "", name), time)
+        own = self._value((USER_WIDE, self._node, name), time)
+        # What was imported from another home has no node.
+        return self._value((USER_WIDE, "", name), time) if own is None else own
 
     def _chosen(self, feature: Feature, time: int | None) -> bool | None:
         values = (self._value((*level, feature), time) for level in self._levels)

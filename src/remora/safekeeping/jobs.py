@@ -6,10 +6,10 @@ from remora import clock
 from remora.app import App
 from remora.archive.tables import sessions
 from remora.jobs.leaps import clock_in_doubt
-from remora.jobs.queue import job
+from remora.jobs.queue import CHORES, job
 from remora.projects.things import KINDS, Ref
 from remora.safekeeping.purging import remove
-from remora.safekeeping.scrubbing import compact, scrub
+from remora.safekeeping.scrubbing import compact, follow_purges, scrub
 from remora.safekeeping.snapshotting import snapshot_if_changed
 from remora.search.searcher import Searcher
 from remora.store.audit import record
@@ -20,6 +20,8 @@ __all__ = ["scrub"]
 
 _HOUR_SECONDS = clock.HOUR / clock.SECOND
 _READER_SECONDS = 10
+
+CHORES.append(follow_purges)
 
 
 @job("scrub")
@@ -32,7 +34,7 @@ def compact_job(app: App, _: str) -> float | None:
     return None if compact(app) else _READER_SECONDS
 
 
-@job("reindex")
+@job("reindex", here=True)
 def reindex(app: App, project: str) -> None:
     """Drops the index again, since a crash may have come before that was done."""
     app.part(Searcher).drop(project)

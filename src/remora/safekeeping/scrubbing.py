@@ -1,7 +1,7 @@
 """The part of a purge that no transaction covers: snapshots, indexes, logs and the database's own files."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +14,7 @@ from remora.projects.exclusions import WHOLE_PROJECT, excluded
 from remora.projects.finding import all_projects
 from remora.projects.things import Ref
 from remora.safekeeping.markers import carry_markers, obey_markers, pairs_between
+from remora.safekeeping.other_nodes import announce, note_met, unmet_floors
 from remora.safekeeping.purging import clear_project, purge
 from remora.safekeeping.reach import Reach
 from remora.safekeeping.snapshotting import WHOLE_HOME, handling_snapshots
@@ -41,29 +42,52 @@ def scrub(app: App, cause: str = "", reach: Reach | None = None) -> Scrubbed:
     """Clear purged text out of the files. A purge calls this itself; its job is there in case of a crash."""
     with handling_snapshots:
         if not (due := _due(app, "scrub")) and reach is None:
-            return Scrubbed(compact(app))
+            return Scrubbed(compact(app), follow_purges(app))
         save_markers(app.db)
         projects = {each.key.removesuffix(WHOLE_PROJECT) for each in due}
-        for project in projects:
-            app.part(Searcher).drop(project)
-        whole = [each.key.removesuffix(WHOLE_PROJECT) for each in due if each.key.endswith(WHOLE_PROJECT)]
-        snapshots = snapshots_in(app.home.snapshots)
-        discarded = [each.id for each in snapshots if not _scrub_snapshot(app, each, whole, cause, reach)]
-        remove_drafts(app.home.snapshots)
-        for folder in sorted((app.home.root / SET_ASIDE).glob("*")):
-            _note_discard(app, f"{SET_ASIDE}/{folder.name}")
-            shutil.rmtree(folder)
-            discarded.append(str(folder))
-        # An error's message can quote whatever was being worked on.
-        for file in app.home.log.parent.glob("*"):
-            file.write_bytes(b"")
+        if app.db.shared:
+            with app.db.write() as connection:
+                announce(connection, projects)
+            discarded = follow_purges(app, cause, reach)
+        else:
+            whole = [each.key.removesuffix(WHOLE_PROJECT) for each in due if each.key.endswith(WHOLE_PROJECT)]
+            discarded = _clear_home(app, projects, whole, cause, reach)
         with app.db.write() as connection:
-            connection.execute(jobs.update().values(error=None))
+            connection.execute(jobs.update().where(jobs.c.error.is_not(None)).values(error=None))
             _finish(connection, due)
             enqueue(connection, "compact")
             for project in projects:
                 enqueue(connection, "reindex", project)
         return Scrubbed(compact(app), discarded)
+
+
+def follow_purges(app: App, cause: str = "", reach: Reach | None = None) -> list[str]:
+    """Clear this home of what was purged through any node of a shared database."""
+    with handling_snapshots:
+        if not (app.db.shared and (unmet := unmet_floors(app))):
+            return []
+        with app.db.read() as connection:
+            whole = [project for project in unmet if excluded(connection, project, [WHOLE_PROJECT])]
+        discarded = _clear_home(app, unmet, whole, cause, reach)
+        note_met(app, unmet)
+        return discarded
+
+
+def _clear_home(app: App, projects: Iterable[str], whole: list[str], cause: str, reach: Reach | None) -> list[str]:
+    """Returns the copies that had to be discarded."""
+    for project in projects:
+        app.part(Searcher).drop(project)
+    snapshots = snapshots_in(app.home.snapshots)
+    discarded = [each.id for each in snapshots if not _scrub_snapshot(app, each, whole, cause, reach)]
+    remove_drafts(app.home.snapshots)
+    for folder in sorted((app.home.root / SET_ASIDE).glob("*")):
+        _note_discard(app, f"{SET_ASIDE}/{folder.name}")
+        shutil.rmtree(folder)
+        discarded.append(str(folder))
+    # An error's message can quote whatever was being worked on.
+    for file in app.home.log.parent.glob("*"):
+        file.write_bytes(b"")
+    return discarded
 
 
 def compact(app: App) -> bool:
@@ -121,5 +145,6 @@ def _due(app: App, kind: str) -> Sequence[Row[Any]]:
 
 
 def _finish(connection: Connection, done: Sequence[Row[Any]]) -> None:
+    """One that is under a lease is left to its worker."""
     for each in done:
-        connection.execute(jobs.delete().filter_by(kind=each.kind, key=each.key, requests=each.requests))
+        connection.execute(jobs.delete().filter_by(kind=each.kind, key=each.key, requests=each.requests, holder=None))

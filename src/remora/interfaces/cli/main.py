@@ -18,6 +18,7 @@ LOCAL = {
     "ui": ("cli.service", "ui", "Open the panel in a browser."),
     "config": ("cli.config", "config", "Show or change the settings."),
     "serve": ("cli.service", "serve", "Run the service in the foreground."),
+    "worker": ("cli.service", "worker", "Run only the background jobs of a shared database."),
     "start": ("cli.service", "start", "Start the service in the background."),
     "stop": ("cli.service", "stop", "Stop the service."),
     "mcp": ("mcp.stdio", "mcp", "Serve the agent tools over MCP on standard input and output."),

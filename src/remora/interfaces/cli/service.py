@@ -9,7 +9,15 @@ from remora.home import Home
 
 def serve(parser: ArgumentParser, words: list[str]) -> None:
     parser.add_argument("--on-demand", action="store_true", help=SUPPRESS)
-    options = parser.parse_args(words)
+    _run(on_demand=parser.parse_args(words).on_demand)
+
+
+def worker(parser: ArgumentParser, words: list[str]) -> None:
+    parser.parse_args(words)
+    _run(on_demand=False, jobs_only=True)
+
+
+def _run(*, on_demand: bool, jobs_only: bool = False) -> None:
     # What imports create lives for good, so looking for garbage in it only slows the start and, later, a request.
     gc.disable()
     from remora.assembly import load_declarations
@@ -18,7 +26,7 @@ def serve(parser: ArgumentParser, words: list[str]) -> None:
     load_declarations()
     gc.freeze()
     gc.enable()
-    service.serve(Home(), on_demand=options.on_demand)
+    service.serve(Home(), on_demand=on_demand, jobs_only=jobs_only)
 
 
 def start(parser: ArgumentParser, words: list[str]) -> None:

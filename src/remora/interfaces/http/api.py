@@ -16,7 +16,7 @@ from starlette.routing import Route
 
 from remora import __version__
 from remora.app import App
-from remora.errors import RemoraError
+from remora.errors import NotFound, RemoraError
 from remora.interfaces.http.doors import Doors
 from remora.interfaces.http.guard import call_of, error_response, require_owner
 from remora.interfaces.http.openapi import openapi
@@ -29,7 +29,7 @@ from remora.screening.blocks import PAST_REFERENCE, block
 _THREADS = 40
 
 
-def create_api(app: App, doors: Doors, stop: Callable[[], None]) -> Starlette:
+def create_api(app: App, doors: Doors, stop: Callable[[], None], jobs_only: bool = False) -> Starlette:
     pool = ThreadPoolExecutor(_THREADS, thread_name_prefix="operations")
 
     async def run(request: Request) -> Response:
@@ -79,7 +79,14 @@ def create_api(app: App, doors: Doors, stop: Callable[[], None]) -> Starlette:
         Route("/openapi.json", describe),
         Route("/mcp", McpEndpoint(app.home, run_for_mcp)),
     ]
+    if jobs_only:
+        routes = [each for each in routes if each.endpoint in (ping, stop_service)]
+        routes.append(Route("/{path:path}", _no_api, methods=["GET", "POST"]))
     return Starlette(routes=routes, exception_handlers={RemoraError: _refuse, HTTPException: _refuse})
+
+
+async def _no_api(_: Request) -> Response:
+    raise NotFound("This home runs `remora worker`, which has no API. Use the home of a `remora serve`.")
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

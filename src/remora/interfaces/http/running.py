@@ -11,6 +11,7 @@ from starlette.requests import Request
 from remora import limits
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.health.failures import Failures, cause_of
+from remora.meters import Meters
 from remora.operation import OPERATIONS, Call, Operation
 from remora.store.troubles import trouble_behind
 
@@ -47,7 +48,7 @@ def read_fields(body: bytearray) -> dict[str, Any]:
 def watched(operation: Operation, call: Call) -> Iterator[None]:
     """Notes a failure for status, and turns an unforeseen one into an error that quotes no memory."""
     try:
-        with call.app.part(Failures).watch(operation, call):
+        with call.app.part(Meters).operations.timing(operation.name), call.app.part(Failures).watch(operation, call):
             yield
     except RemoraError:
         raise

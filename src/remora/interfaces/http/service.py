@@ -3,12 +3,13 @@
 import json
 import logging
 import os
+import signal
 import socket
 import sys
 import threading
 from contextlib import closing, suppress
-from logging.handlers import RotatingFileHandler
 from pathlib import Path
+from types import FrameType
 
 import uvicorn
 from filelock import FileLock, Timeout
@@ -18,13 +19,15 @@ import remora
 from remora import __version__
 from remora.app import App
 from remora.assembly import open_app
-from remora.errors import Conflict, RemoraError, Unavailable
+from remora.errors import Conflict, Invalid, RemoraError, Unavailable
 from remora.files import write_atomic
 from remora.home import Home
 from remora.interfaces.catalog import write_catalog
 from remora.interfaces.http.api import create_api
 from remora.interfaces.http.doors import Doors
 from remora.interfaces.http.guard import Guard, Tokens
+from remora.interfaces.http.logs import log_json, log_to_file
+from remora.interfaces.http.monitoring import Monitoring
 from remora.jobs.queue import pending
 from remora.jobs.worker import Worker
 from remora.launcher import without_secrets
@@ -36,11 +39,12 @@ from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
 
-_LOG_BYTES = 2_000_000
 _WATCH_SECONDS = 5.0
+# How long requests under way may take once the service is told to stop.
+_GRACE_SECONDS, _SHARED_GRACE_SECONDS = 5, 25
 
 
-def serve(home: Home, *, on_demand: bool) -> None:
+def serve(home: Home, *, on_demand: bool, jobs_only: bool = False) -> None:
     os.umask(0o077)
     # A request lets go of the interpreter dozens of times, and waits this long for it each time that a job has it.
     sys.setswitchinterval(0.0003)
@@ -50,9 +54,14 @@ def serve(home: Home, *, on_demand: bool) -> None:
     try:
         # Clients take the lock for an instant to see whether it is held.
         with FileLock(home.lock, timeout=0.5, mode=0o600):
-            _log_to(home)
+            log_to_file(home)
             with closing(open_app(home, by_hand=not on_demand)) as app:
-                _Service(app).run()
+                if jobs_only and not app.db.shared:
+                    raise Invalid("A worker needs a database to share: set `database_url` to a PostgreSQL URL.")
+                if app.settings.json_logs:
+                    log_json(app.db.node)
+                _Service(app, jobs_only).run()
+            log.info("Stopped")
     except Timeout:
         raise Conflict(f"A service is already running for {home.root}. `remora stop` ends it.") from None
     except Exception as error:
@@ -80,24 +89,18 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _log_to(home: Home) -> None:
-    handler = RotatingFileHandler(home.log, maxBytes=_LOG_BYTES, backupCount=2, encoding="utf-8")
-    logging.basicConfig(handlers=[handler], format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    logging.getLogger("remora").setLevel(logging.INFO)
-
-
 class _Service(uvicorn.Server):
-    def __init__(self, app: App) -> None:
+    def __init__(self, app: App, jobs_only: bool) -> None:
         self._app = app
         self._started_from = _installation()
         self._tokens = Tokens.of(app.home)
         self._listener = _listen(app.settings.port)
         self._port = self._listener.getsockname()[1]
         self._doors = Doors()
-        api = create_api(app, self._doors, self._leave)
+        api = create_api(app, self._doors, self._leave, jobs_only)
         self._guard = Guard(app, api, self._tokens, self._doors, self._port)
         served: ASGIApp = self._guard
-        if protocols := app.settings.protocols:
+        if not jobs_only and (protocols := app.settings.protocols):
             from remora.interfaces.protocols.serving import InTheirForm, protocol_routes
 
             api.router.routes += protocol_routes(app, protocols)
@@ -105,7 +108,7 @@ class _Service(uvicorn.Server):
         self._worker = Worker(app)
         self._left = threading.Event()
         config = uvicorn.Config(
-            served,
+            Monitoring(served, app),
             http="httptools",
             loop="asyncio",
             ws="none",
@@ -116,7 +119,7 @@ class _Service(uvicorn.Server):
             server_header=False,
             headers=[("remora-version", __version__)],
             timeout_keep_alive=600,
-            timeout_graceful_shutdown=5,
+            timeout_graceful_shutdown=_SHARED_GRACE_SECONDS if app.db.shared else _GRACE_SECONDS,
         )
         super().__init__(config)
 
@@ -138,7 +141,7 @@ class _Service(uvicorn.Server):
         for file, token in addresses.items():
             write_atomic(file, json.dumps({"url": url, "token": token, "pid": os.getpid(), "version": __version__}))
         log.info("Remora %s answers at %s", __version__, url)
-        if app.by_hand:
+        if app.by_hand and not app.settings.json_logs:
             print(f"Remora {__version__} answers at {url}", file=sys.stderr)
         threading.Thread(target=self._watch, args=(first_start,), name="watch", daemon=True).start()
 
@@ -148,6 +151,10 @@ class _Service(uvicorn.Server):
         self._app.part(Relay).close()
         await super().shutdown()
         self._worker.stop()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        """uvicorn would raise the signal again, and end the process before the indexes are saved."""
+        self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
 
     def _leave(self) -> None:
         self.should_exit = True
