@@ -1,5 +1,6 @@
 """PostgreSQL, which any number of nodes share. One advisory lock gives its writers their turns."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NoReturn, cast
@@ -33,15 +34,32 @@ _CLIENT = {
 # So is a node, which may hold the lock.
 _SESSION = """
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-    SET lock_timeout = '60s'; SET jit = off;
-    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'
+    SET lock_timeout = '60s';
+    SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';
 """
+# The queries are written for their indexes. Planned once for any project, they cost no planning later, and a project
+# that the statistics have not yet seen is not taken for an empty one.
+_PLANNING = """
+    SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET random_page_cost = 1.1; SET jit = off;
+"""
+_PREPARED_STATEMENTS = 400
 _READ = b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 # Each statement after the lock must see what the writer before has committed, so this takes no snapshot.
 _WRITE = (
     b"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5min';"
     b"SELECT pg_advisory_xact_lock(%d)" % _WRITERS
 )
+
+# The server looks only once a minute. Until then, a search after an import would read the whole project.
+_ANALYZE_GROWN = b"""
+    DO $$ DECLARE grown regclass; BEGIN
+        FOR grown IN SELECT oid FROM pg_class
+            WHERE relnamespace = current_schema()::regnamespace AND relkind = 'r'
+            AND pg_relation_size(oid) / 8192 > 2 * relpages + 8
+        LOOP EXECUTE format('ANALYZE (SKIP_LOCKED) %s', grown); END LOOP;
+    END $$
+"""
+_LOOK_AFTER_SECONDS = 0.2
 
 _PASSING = (
     psycopg.OperationalError,
@@ -71,13 +89,15 @@ class PostgreSQL:
             use_native_hstore=False,
         )
         self._holder: Connection | None = None
+        self._seconds_written = 0.0
 
     def _connect(self) -> Driver:
         driver = psycopg.connect(autocommit=True, context=ADAPTERS, **self._options)
+        driver.prepare_threshold, driver.prepared_max = 1, _PREPARED_STATEMENTS
         try:
             if driver.info.parameter_status("server_encoding") != "UTF8":
                 raise Invalid(f"{self.place} is not in UTF-8. Create the database with ENCODING 'UTF8'.")
-            driver.execute(_SESSION)
+            driver.execute(_SESSION + _PLANNING)
         except BaseException:
             driver.close()
             raise
@@ -117,12 +137,18 @@ class PostgreSQL:
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         with self._resumed(self._holder) if self._holder else self._opened(_WRITE) as connection:
+            began = time.monotonic()
             yield connection
             # After a failed statement, the server answers a commit by rolling back.
             if self._send(connection, b"COMMIT") != b"COMMIT":
                 raise Unavailable(f"{self.place} rolled the write back. Try again.")
             # Nothing is sent: this only tells SQLAlchemy.
             connection.commit()
+            self._seconds_written += time.monotonic() - began
+            if self._seconds_written > _LOOK_AFTER_SECONDS:
+                self._seconds_written = 0.0
+                with suppress(Unavailable):
+                    self._send(connection, _ANALYZE_GROWN)
 
     @contextmanager
     def alone(self) -> Iterator[None]:

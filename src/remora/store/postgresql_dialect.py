@@ -15,6 +15,7 @@ from sqlalchemy import (
     String,
     Table,
     UnaryExpression,
+    func,
 )
 from sqlalchemy.dialects.postgresql import dml
 from sqlalchemy.dialects.postgresql.base import PGDDLCompiler, PGTypeCompiler
@@ -125,7 +126,10 @@ def _key_of(select: Select[Any]) -> Sequence[ColumnElement[Any]]:
         return select._group_by_clauses
     # Without a plain column, it may be an aggregate of all rows.
     if any(isinstance(_unwrapped(each)[0], Column) for each in select.selected_columns):
-        return [column for source in select.get_final_froms() for column in source.primary_key]
+        used = {_unwrapped(each)[0] for each in select._order_by_clauses}
+        key = [column for source in select.get_final_froms() for column in source.primary_key if column not in used]
+        # As one value, which no index has, so that this order never decides how the rows are found.
+        return [func.ROW(*key)] if key else []
     return []
 
 
