@@ -1,9 +1,14 @@
-"""Writing a file so that a reader sees the old one or the new one, never a part."""
+"""Changing a file that others may be reading. They see the old one or the new one, never a part."""
 
 import os
 import shutil
 import tempfile
+import time
+from collections.abc import Callable
 from pathlib import Path
+
+_IN_USE = (5, 32)  # What Windows answers while a reader, a virus scanner or an indexer has the file open.
+_PATIENCE_SECONDS = 5.0
 
 
 def write_atomic(path: Path, text: str) -> None:
@@ -19,6 +24,29 @@ def write_atomic(path: Path, text: str) -> None:
             os.fsync(file.fileno())
         if path.exists():
             shutil.copymode(path, draft)
-        draft.replace(path)
+        replace(draft, path)
     finally:
-        draft.unlink(missing_ok=True)
+        remove(draft)
+
+
+def replace(draft: Path, path: Path) -> Path:
+    _once_free(lambda: draft.replace(path))
+    return path
+
+
+def remove(path: Path) -> None:
+    """A file or a folder, if it is there."""
+    _once_free(lambda: shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True))
+
+
+def _once_free(change: Callable[[], object]) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            change()
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _IN_USE or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return

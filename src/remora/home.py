@@ -30,8 +30,10 @@ class Home:
         self.log.parent.mkdir(mode=0o700, exist_ok=True)
 
     def withdraw_addresses(self) -> None:
+        from remora.files import remove
+
         for file in (self.owner_address, self.agent_address, self.panel_address):
-            file.unlink(missing_ok=True)
+            remove(file)
 
 
 def own_command() -> list[str]:

@@ -6,6 +6,7 @@ from typing import IO
 from pydantic import Field
 
 from remora.errors import Conflict, Invalid
+from remora.files import replace
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.projects.finding import named
 from remora.safekeeping.export_file import write_export
@@ -57,7 +58,7 @@ def writing(call: Call, request: ToFile) -> Iterator[IO[str]]:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 yield file
             check_free()
-            draft.replace(path)
+            replace(draft, path)
     except OSError as error:
         raise Invalid(f"Cannot write {path}: {error.strerror}.") from None
 

@@ -11,6 +11,7 @@ from sqlalchemy import Connection
 
 from remora import clock
 from remora.errors import Conflict, NotFound
+from remora.files import remove, replace
 from remora.store.drafts import drafting
 
 ROTATING = 5
@@ -71,10 +72,10 @@ def save_snapshot(connection: Connection, folder: Path, id_: str) -> Snapshot:
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
         digest = _digest(draft)
-        saved = Snapshot(id_, digest, draft.replace(folder / f"{id_}.{digest}.db"))
+        saved = Snapshot(id_, digest, replace(draft, folder / f"{id_}.{digest}.db"))
     for each in snapshots_in(folder):
         if each.id == id_ and each != saved:
-            each.file.unlink()
+            remove(each.file)
     return saved
 
 
@@ -84,13 +85,13 @@ def save_before_migration(connection: Connection, folder: Path, revision: str) -
     # A migration that fails at every start must not fill the disk.
     for each in snapshots_in(folder):
         if each.reason == reason and each != saved:
-            each.file.unlink()
+            remove(each.file)
 
 
 def rotate(folder: Path) -> None:
     rotating = [each for each in snapshots_in(folder) if not each.reason.startswith(BEFORE_MIGRATION)]
     for each in rotating[:-ROTATING]:
-        each.file.unlink()
+        remove(each.file)
     remove_drafts(folder)
 
 
