@@ -19,6 +19,7 @@ from mcp.client.streamable_http import streamable_http_client
 from remora.home import own_command
 from remora.interfaces.catalog import GUIDANCE, read_catalog
 from tests.agents.transcripts import ClaudeTranscript, CodexRollout
+from tests.field import punctuation
 
 pytestmark = [pytest.mark.anyio, pytest.mark.filterwarnings("ignore::mcp.shared.exceptions.MCPDeprecationWarning")]
 
@@ -187,3 +188,11 @@ def test_the_service_does_not_import_the_sdk_unasked():
     )
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "starlette" in modules and "mcp" not in modules
+
+
+async def test_punctuation_in_a_query_is_plain_text(service, workspace):
+    async with over_http(service, {"workspace": workspace}) as client:
+        for text in punctuation.MEMORIES.values():
+            await use(client, "store", text=text)
+        for query, text in punctuation.MEMORIES.items():
+            assert text in await use(client, "search", query=query)

@@ -12,6 +12,7 @@ import pytest
 from deepseek_harness_runtime import bundled_runtime_path
 
 from tests.dsh.harness import RunningDsh, eventually
+from tests.field import punctuation
 
 FACT = "The staging database listens on port 6543 behind pgbouncer."
 QUESTION = "Which port does the staging database listen on?"
@@ -188,3 +189,11 @@ def test_the_headless_profile_remembers_its_one_exchange(machine, workspace):
     first = len(machine.model.requests)
     machine.run_dsh("headless", QUESTION, cwd=workspace)
     assert FACT in json.dumps([request["messages"] for request in machine.model.requests[first:]])
+
+
+def test_punctuation_in_a_tools_query_is_plain_text(dsh, machine, workspace):
+    chat = dsh.chat(workspace)
+    punctuation.check(
+        lambda text: machine.call("store", workspace=workspace, text=text),
+        lambda query: chat.use("remora_search", query=query),
+    )

@@ -14,6 +14,7 @@ from remora.interfaces.panel.visit import Visit
 from remora.jobs.queue import KINDS
 from remora.operation import OPERATIONS
 from remora.settings import GROUPS, Settings
+from tests.field import punctuation
 from tests.panel import sample
 from tests.panel.conftest import MARKUP
 
@@ -120,3 +121,7 @@ def test_every_text_and_setting_has_its_chinese_with_the_same_blanks():
     assert english - chinese.keys() == set()
     for text in english:
         assert set(re.findall(r"{\w+}", chinese[text])) == set(re.findall(r"{\w+}", text)) - {"{s}"}, text
+
+
+def test_punctuation_in_the_search_box_is_plain_text(app, owner):
+    punctuation.check(lambda text: owner.store(text=text), lambda query: show(app, "memories", query=query)[1])

@@ -4,6 +4,7 @@ import sys
 
 from remora.interfaces.catalog import build_catalog
 from remora.interfaces.cli.derived import parser_for
+from tests.field import punctuation
 
 TEXT = "发布前先备份 🐟 {{x}}"
 
@@ -49,3 +50,7 @@ def test_a_client_imports_nothing_heavy():
     code = "import sys, remora.__main__, remora.interfaces.cli.derived; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic", "sqlalchemy", "numpy", "rich", "asyncio"} & set(modules)
+
+
+def test_punctuation_on_the_command_line_is_plain_text(cli):
+    punctuation.check(lambda text: cli("store", text), lambda query: cli("search", query).stdout)

@@ -10,6 +10,7 @@ from remora import limits
 from remora.client import Client
 from remora.home import Home, own_command
 from remora.launcher import stop_service
+from tests.field import punctuation
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +110,7 @@ def test_openapi_describes_the_operations(http):
     assert description["components"]["schemas"][request["$ref"].split("/")[-1]]["required"] == ["workspace", "query"]
 
 
-@pytest.mark.parametrize("text", ["pre-commit", "src/app.py", "can't stash", "error: 42", '"unclosed', "rebase OR"])
+@pytest.mark.parametrize("text", punctuation.QUERIES)
 def test_punctuation_in_a_query_is_plain_text(served, text):
     client, where = Client(served), {"workspace": f"/punctuation/{len(text)}{text[1]}"}
     client.call("store", **where, text=f"Mind the {text} thing")
