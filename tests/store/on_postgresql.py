@@ -10,6 +10,9 @@ from remora.store import database
 from remora.store.schema import metadata
 from tests.store.postgres import binaries
 
+NOT_ABOUT_STORAGE = ("tests/panel/test_browser.py", "tests/llm/test_real_server.py", "tests/search/test_meaning.py")
+"""Their time goes to a browser or a real model, and other tests make the same queries."""
+
 
 def pytest_addoption(parser):
     parser.addoption("--postgresql", action="store_true", help="run the tests that use `app`, on PostgreSQL")
@@ -29,7 +32,8 @@ def pytest_collection_modifyitems(config, items):
 
 def _runs_again(item):
     fixtures = set(item.fixturenames)
-    return "app" in fixtures and "postgres" not in fixtures and not item.get_closest_marker("sqlite")
+    about_storage = not item.nodeid.startswith(NOT_ABOUT_STORAGE) and not item.get_closest_marker("sqlite")
+    return "app" in fixtures and "postgres_server" not in fixtures and about_storage
 
 
 class Reused:

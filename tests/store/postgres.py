@@ -2,12 +2,14 @@
 
 import itertools
 import os
+import re
 import shutil
 import signal
 import subprocess
 import tempfile
 import time
 from contextlib import contextmanager
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import quote
@@ -18,11 +20,15 @@ PASSWORD = "swordfish-Xk29fLq8"
 _PATIENCE_SECONDS = 120
 
 
+@cache
 def binaries():
     """The folder of PostgreSQL's programs, or None if it cannot be run here."""
     on_path = shutil.which("initdb")
     found = Path(on_path).resolve() if on_path else max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
-    return found.parent if found and os.name == "posix" and find_spec("psycopg") else None
+    if not (found and os.name == "posix" and find_spec("psycopg")):
+        return None
+    version = subprocess.run([found, "--version"], check=True, capture_output=True, encoding="utf-8").stdout
+    return found.parent if int(re.search(r"\d+", version)[0]) >= 15 else None
 
 
 class Server:
@@ -111,7 +117,7 @@ def running_server(durable=False):
 @pytest.fixture(scope="session")
 def postgres_server():
     if binaries() is None:
-        pytest.skip("needs PostgreSQL's programs and psycopg")
+        pytest.skip("needs PostgreSQL 15 or later, and psycopg")
     with running_server() as server:
         yield server
 
