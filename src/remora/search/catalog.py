@@ -29,6 +29,7 @@ _ITEM_COLUMNS: dict[str, DTypeLike] = {
     "about_listener": np.float16,
     "cues": np.uint8,
     "time": np.int64,
+    "since": np.float64,
     "weight": np.float32,
     "state": np.uint8,
     "kind": np.int32,
@@ -51,7 +52,7 @@ class Catalog:
         self.names: list[str | None] = [None]
         """Kinds, sources and speakers, by the number that stands for them in a column."""
         self.limits: dict[int, list[Any]] = {}
-        """The intervals and audience of the few items that have any."""
+        """The intervals and audience of the few items for which the column `since` does not say it all."""
         self.derive()
 
     def derive(self) -> None:
@@ -105,6 +106,8 @@ class Catalog:
         """Records all that can change about items, from a passage of each."""
         described = {
             "time": [head.time for head in heads],
+            # A message is true and known from one moment on. NaN, here from None, is before no time.
+            "since": [head.valid_from if head.valid_from == head.known_from else None for head in heads],
             "weight": [head.weight for head in heads],
             "state": [_STATES.get(head.state, _ABSENT) for head in heads],
             "kind": [self._number(head.kind) for head in heads],
@@ -120,7 +123,7 @@ class Catalog:
             limits = [head.valid_from, head.valid_to, head.known_from, head.known_to, head.audience]
             if self.limits.pop(number, None):
                 self._limit_table = None
-            if limits.count(None) < len(limits):
+            if head.valid_from != head.known_from or (head.valid_to, head.known_to, head.audience) != (None,) * 3:
                 self.limits[number], self._limit_table = limits, None
                 self._number(head.audience)
 
@@ -166,6 +169,9 @@ class Catalog:
             everything &= named
         if within.not_refs:
             everything[self.items_of(within.not_refs)] = False
+        for at in within.known_at, within.valid_at if within.historical else None:
+            if at is not None:
+                mask &= ~(at < items["since"])
         if self.limits:
             mask[self._outside_limits(within)] = False
         return everything

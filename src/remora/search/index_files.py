@@ -20,7 +20,7 @@ from remora.search.text_index import TextIndex
 log = logging.getLogger(__name__)
 
 # Raise it when the layout or the analysis of text changes.
-VERSION = 5
+VERSION = 6
 SLICE_ROWS = 1 << 19
 _HEAD = "head.npz"
 
