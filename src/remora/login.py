@@ -14,8 +14,6 @@ class Login:
     url: str
     token: str = field(repr=False)
     person: str = ""
-    """The id that the server knows the token's holder by."""
-    name: str = ""
     account: str = ""
     """Stands for this person on this server, whatever the token."""
     since: int = 0

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
+from pydantic.json_schema import SkipJsonSchema
 
-from remora import limits
+from remora import clock, limits
 from remora.app import App
 from remora.errors import Forbidden, Invalid
 from remora.store.lock import Locked, ReadLock
@@ -61,6 +62,15 @@ class Reply(Model):
         return "\n".join(f"{name.replace('_', ' ')}: {value}" for name, value in self if value is not None) or "Done."
 
 
+class Relayed(Model):
+    """What only the machine that a write was made on knows about it."""
+
+    once: Name | None = None
+    """A second write with this id is not carried out."""
+    waited_ms: int = Field(0, ge=0, le=3650 * clock.DAY)
+    branch: Name | None = None
+
+
 class FromHost(Request):
     """What a host adds to a call. The model never chooses these."""
 
@@ -68,6 +78,7 @@ class FromHost(Request):
     session: Name | None = Field(None, description="The conversation that is asking.")
     agent: Name | None = Field(None, description="The assistant that is asking.")
     zone: Name | None = Field(None, description="The asker's time zone, as a name or an offset.")
+    relayed: SkipJsonSchema[Relayed | None] = None
 
 
 class InProject(FromHost):
@@ -150,6 +161,9 @@ class Operation:
             raise Invalid("; ".join(problems)) from None
         if call.person:
             call, request = self._admit_person(call, request)
+        for detour in DETOURS:
+            if (reply := detour(self, call, request)) is not None:
+                return reply
         return self.handler(call, request)
 
     def _admit_person(self, call: Call, request: Request) -> tuple[Call, Request]:
@@ -173,6 +187,9 @@ class Operation:
 
 
 OPERATIONS: dict[str, Operation] = {}
+
+DETOURS: list[Callable[[Operation, Call, Any], Reply | None]] = []
+"""Each sees a request that has been admitted, and may answer it in the handler's place."""
 
 Handler = TypeVar("Handler", bound=Callable[[Call, Any], Reply])
 

@@ -13,6 +13,7 @@ from remora.archive.sessions import session_row
 from remora.archive.showings import shown
 from remora.archive.tables import sessions
 from remora.archive.transcript import Transcript
+from remora.login import Login
 from remora.projects.exclusions import WHOLE_PROJECT, exclude, excluded
 from remora.projects.finding import project_for
 from remora.projects.folders import Folder
@@ -22,13 +23,14 @@ from remora.projects.switches import Switches
 from remora.screening.screen import clean
 from remora.search.overlap import Gist, only_echoes
 from remora.search.passages import texts_of
+from remora.settings import Settings
 from remora.store.audit import record
 from remora.store.database import batches, upsert
 
 # Other writers get their turn between transactions of this many messages.
 _BATCH = 1000
 # The branch that is checked out now says nothing about a conversation older than this.
-_LIVE_MILLIS = 600 * clock.SECOND
+LIVE_MILLIS = 600 * clock.SECOND
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,34 @@ class Outcome:
     added: int = 0
     paused: bool = False
     """Capture is off here now, so what was said while it was on has yet to come in."""
+    waiting: int = 0
+    """Messages that are kept for a server which is away."""
+
+
+SENDERS: list[Callable[[App, Login, Transcript, str], Outcome]] = []
+"""The one that takes a transcript, with its project, to the server that this home is logged in to."""
+
+
+class Gate:
+    """What the switches and the markers let in of a transcript."""
+
+    def __init__(self, connection: Connection, settings: Settings, project: str, transcript: Transcript) -> None:
+        session = self._session = transcript.session
+        self._switches = Switches(connection, settings, project, session, transcript.parent)
+        keys = {each.key for each in transcript.messages} | {each.key for each in transcript.attachments}
+        refs = [WHOLE_PROJECT, session, *(message_id(session, key) for key in keys)]
+        self._markers = excluded(connection, project, refs)
+        self._purged_until = max(self._markers.get(ref, -(2**62)) for ref in (WHOLE_PROJECT, session))
+        self.is_open = self._switches.on("capture")
+
+    def admits(self, key: str, time: int) -> bool:
+        marked = time <= self._purged_until or message_id(self._session, key) in self._markers
+        return not marked and self._switches.captured_at(time)
+
+    def was_off(self, time: int) -> bool:
+        """Asked while it is closed: whether what was said then stays out for good."""
+        doubted = self._switches.ahead_of_clock and time > clock.now() - LIVE_MILLIS
+        return doubted or not self._switches.captured_at(time)
 
 
 _SAVE = upsert(sessions)
@@ -67,6 +97,9 @@ def capture(app: App, transcript: Transcript, project: str | None = None) -> Out
     app.part(OutsideFlips).take_in()
     # A conversation without a folder must not become user-wide memory.
     project = project or project_for(app, transcript.workspace or "/no folder")
+    if not is_served(project) and (login := app.login):
+        [send] = SENDERS
+        return send(app, login, transcript, project)
     added = 0
     parts = list(batches(transcript.messages, _BATCH)) or [[]]
     # A file goes with the message that carried it. A tool's files have none, and go last.
@@ -81,23 +114,14 @@ def capture(app: App, transcript: Transcript, project: str | None = None) -> Out
 def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
     settings, session = app.settings, transcript.session
     said = {message_id(session, each.key): each for each in reversed(transcript.messages)}
-    texts = {id_: _capped(clean(each.text, settings)) for id_, each in reversed(said.items())}
+    texts = {id_: storable(each.text, settings) for id_, each in reversed(said.items())}
     with app.db.write() as connection:
         before = session_row(connection, project, session)
-        switches = Switches(connection, settings, project, session, transcript.parent)
-        carriers = {message_id(session, each.key) for each in transcript.attachments}
-        markers = excluded(connection, project, [WHOLE_PROJECT, session, *said, *carriers])
-        purged_until = max(markers.get(WHOLE_PROJECT, -(2**62)), markers.get(session, -(2**62)))
-
-        def admits(key: str, time: int) -> bool:
-            return time > purged_until and switches.captured_at(time) and message_id(session, key) not in markers
-
+        gate = Gate(connection, settings, project, transcript)
         known = message_rows(connection, project, list(said)) if before else {}
         unseen = [(id_, said[id_], text) for id_, text in texts.items() if id_ not in known]
-        if not switches.on("capture"):
-            doubted = clock.now() - _LIVE_MILLIS if switches.ahead_of_clock else 2**62
-            while_off = [id_ for id_, each, _ in unseen if each.time > doubted or not switches.captured_at(each.time)]
-            exclude(connection, project, while_off)
+        if not gate.is_open:
+            exclude(connection, project, [id_ for id_, each, _ in unseen if gate.was_off(each.time)])
             _drop_title(connection, project, session)
             return Outcome(paused=True)
 
@@ -106,7 +130,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
         new: list[Message] = []
         untitled = before is not None and before.title == ""
         for id_, each, text in unseen:
-            allowed = admits(each.key, each.time)
+            allowed = gate.admits(each.key, each.time)
             # Hosts make titles from what was said, mostly from the first message.
             untitled |= not allowed or (position == 0 and text != each.text)
             if not allowed or not text.strip():
@@ -118,7 +142,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
                 Message(id_, session, each.key, each.role, speaker, each.time, each.zone, position, turn, text, echo)
             )
             position += 1
-        if before is None and not new and not any(admits(each.key, each.time) for each in transcript.attachments):
+        if before is None and not new and not any(gate.admits(each.key, each.time) for each in transcript.attachments):
             return Outcome()
 
         row = _updated_session(before, transcript, new, on_this_machine=not is_served(project))
@@ -133,7 +157,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
             # The folder of a conversation on another machine is only a label.
             heard = replace(transcript, workspace=None) if is_served(project) else transcript
             for listener in LISTENERS:
-                listener(connection, Captured(app, project, heard, new, row["branch"], admits))
+                listener(connection, Captured(app, project, heard, new, row["branch"], gate.admits))
     return Outcome(len(new))
 
 
@@ -144,7 +168,7 @@ def _updated_session(
     if before is None:
         row |= {"id": transcript.session, "agent": transcript.agent, "hidden": False}
         row |= {"workspace": transcript.workspace, "parent": transcript.parent}
-        if on_this_machine and transcript.workspace and new and clock.now() - new[0].time < _LIVE_MILLIS:
+        if on_this_machine and transcript.workspace and new and clock.now() - new[0].time < LIVE_MILLIS:
             row["branch"] = Folder.at(transcript.workspace).branch()
     times = [each.time for each in new] or [each.time for each in transcript.attachments]
     if times := times + [time for time in (row["started_at"], row["updated_at"]) if time is not None]:
@@ -164,7 +188,8 @@ def _shown_gists(connection: Connection, project: str, session: str) -> list[Gis
     return [Gist.of(text) for scope in seen_from(project) for text in texts_of(connection, scope, refs).values()]
 
 
-def _capped(text: str) -> str:
+def storable(text: str, settings: Settings) -> str:
+    text = clean(text, settings)
     if len(text) <= limits.MESSAGE_CHARS:
         return text
     half = limits.MESSAGE_CHARS // 2

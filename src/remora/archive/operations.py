@@ -29,6 +29,7 @@ class IngestRequest(InProject):
 class IngestReply(Reply):
     added: int
     capture_off: bool
+    waiting: int = Field(0, description="Messages that are kept here until the team's server is back.")
 
 
 @operation(hosts=True, people="read")
@@ -43,7 +44,7 @@ def ingest(call: Call, request: IngestRequest) -> IngestReply:
     workspace = call.folder if call.person else request.workspace
     transcript = Transcript(request.session, workspace, request.agent or "api", request.title, messages=said)
     outcome = capture(call.app, transcript, writable_project(call.app, request))
-    return IngestReply(added=outcome.added, capture_off=outcome.paused)
+    return IngestReply(added=outcome.added, capture_off=outcome.paused, waiting=outcome.waiting)
 
 
 def _said(message: NewMessage, moment: datetime, zone: str | None) -> Said:

@@ -98,7 +98,11 @@ def _chosen(
 
 
 def _reply(rows: list[Row[Any]], total: int, zone: tzinfo, folder: Path | None) -> MediaReply:
-    listed = [describe(row, zone) for row in rows]
+    return media_reply([describe(row, zone) for row in rows], total, folder)
+
+
+def media_reply(listed: list[Attachment], total: int, folder: Path | None) -> MediaReply:
+    """Exports them first, if there is a folder."""
     if not listed:
         summary = "No attachments."
     elif folder is None:

@@ -62,7 +62,7 @@ def submit(
     order = None
     if path is not None:
         file = Path(request.workspace, path).resolve()
-        _check_reach(file, request.workspace, origin)
+        check_reach(file, request.workspace, origin)
         draft = replace(draft, path=name_in_project(file, request.workspace, settings))
         check_readable(file, str(draft.path))
         order = {"file": str(file), "workspace": request.workspace, "title": title, "tags": draft.tags, "by": origin}
@@ -76,13 +76,24 @@ def submit(
             enqueue(connection, JOB, id_)
         else:
             ref, state = store(connection, project, _appended(connection, project, draft) if append else draft)
-        credit(connection, Ref(project, ref), call.person)
-        old = (intakes.c.time < clock.now() - _REMEMBERED_MILLIS) | (intakes.c.id == id_)
-        connection.execute(intakes.delete().where(intakes.c.project_id == project, old))
-        row = {"project_id": project, "id": id_, "ref": ref, "digest": digest, "order": order, "state": state}
-        return connection.execute(
-            intakes.insert().values(**row, time=clock.now(), hidden=False).returning(intakes)
-        ).one()
+        return _note(call, connection, project, id_, ref=ref, digest=digest, order=order, state=state)
+
+
+def submit_read(call: Call, request: InProject, draft: Draft) -> Row[Any]:
+    """As `submit`, for a file that another machine has read."""
+    own = writable_project(call.app, request)
+    require_on(call, "capture", own, request.session)
+    with call.app.db.write() as connection:
+        ref, state = store(connection, team_of(own), draft)
+        return _note(call, connection, team_of(own), new_id("j"), ref=ref, digest="", state=state, note=draft.note)
+
+
+def _note(call: Call, connection: Connection, project: str, id_: str, **row: Any) -> Row[Any]:
+    credit(connection, Ref(project, row["ref"]), call.person)
+    old = (intakes.c.time < clock.now() - _REMEMBERED_MILLIS) | (intakes.c.id == id_)
+    connection.execute(intakes.delete().where(intakes.c.project_id == project, old))
+    noted = intakes.insert().values(**row, project_id=project, id=id_, time=clock.now(), hidden=False)
+    return connection.execute(noted.returning(intakes)).one()
 
 
 def store(connection: Connection, project: str, draft: Draft) -> Kept:
@@ -121,7 +132,7 @@ def _screened(call: Call, title: str, text: str) -> str:
     return text
 
 
-def _check_reach(file: Path, workspace: str, origin: str) -> None:
+def check_reach(file: Path, workspace: str, origin: str) -> None:
     if origin == "agent" and not is_inside(file, Path(workspace)):
         raise Forbidden("An agent can store only files inside its workspace.")
 
@@ -132,7 +143,7 @@ def carry_out(app: App, row: Row[Any]) -> None:
     waiting = intakes.update().filter_by(project_id=row.project_id, id=row.id, state="waiting").values(order=None)
     try:
         file = Path(order["file"])
-        _check_reach(file, order["workspace"], order["by"])
+        check_reach(file, order["workspace"], order["by"])
         draft = read_file(file, name_in_project(file, order["workspace"], settings), order["by"], settings)
         draft = replace(draft, title=order["title"] or draft.title, titled=bool(order["title"]), tags=order["tags"])
         with app.db.write() as connection:

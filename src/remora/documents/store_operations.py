@@ -48,13 +48,17 @@ def store(call: Call, request: StoreRequest) -> StoreReply:
         if request.append:
             raise Invalid("append goes with a document.")
         return StoreReply(**dict(store_fact(call, request)))
-    given = request.model_dump(exclude_defaults=True, exclude={*_FOR_DOCUMENTS, *InProject.model_fields})
-    if for_facts := [name for name, value in given.items() if (name, value) != ("scope", "project")]:
-        raise Invalid(f"A title or a path makes this a document, which takes no {', '.join(for_facts)}.")
-    if request.path and (request.append or request.valid_from):
-        raise Invalid("A file is stored whole and with its own time, so it takes neither append nor valid_from.")
+    check_for_document(request)
     time, key = read_millis("valid_from", request.valid_from, now_for(request)), request.idempotency_key
     row = submit(
         call, request, request.text or None, request.path, request.title, request.tags, key, time, request.append
     )
     return StoreReply(id=row.ref, new=row.state != "unchanged", job=JobView.of(row))
+
+
+def check_for_document(request: StoreRequest) -> None:
+    given = request.model_dump(exclude_defaults=True, exclude={*_FOR_DOCUMENTS, *InProject.model_fields})
+    if for_facts := [name for name, value in given.items() if (name, value) != ("scope", "project")]:
+        raise Invalid(f"A title or a path makes this a document, which takes no {', '.join(for_facts)}.")
+    if request.path and (request.append or request.valid_from):
+        raise Invalid("A file is stored whole and with its own time, so it takes neither append nor valid_from.")

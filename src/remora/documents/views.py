@@ -32,7 +32,7 @@ class DocumentView(Model):
     origin: Origin
     time: datetime
     note: str | None = Field(description="Why it is not whole.")
-    label: str = Field(exclude=True)
+    label: str
 
     @classmethod
     def of(cls, row: Row[Any], zone: tzinfo) -> "DocumentView":

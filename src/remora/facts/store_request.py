@@ -184,7 +184,7 @@ def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact 
         about=about or None,
         session=None if is_team(owner) else request.session,
         session_only=scope == "session",
-        branch=None if scope == "user" or request.project else Folder.at(request.workspace).branch(),
+        branch=None if scope == "user" else _branch(request),
         importance=max(importance, _CORRECTION_IMPORTANCE) if request.correction else importance,
         tags=sorted({label(tag, settings) for tag in request.tags} - {""}) or (old.tags if old else []),
         correction=request.correction,
@@ -198,6 +198,12 @@ def _owner(request: FactRequest, scope: Scope, project: str) -> str:
         return user_wide(project)
     is_own = scope == "session" or request.private or request.own_view or request.about == USER
     return project if is_own else team_of(project)
+
+
+def _branch(request: FactRequest) -> str | None:
+    if request.relayed:
+        return request.relayed.branch
+    return None if request.project else Folder.at(request.workspace).branch()
 
 
 def _validity(request: FactRequest, text: str, now: datetime, corrected: Fact | None) -> tuple[int | None, int | None]:

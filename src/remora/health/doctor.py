@@ -7,7 +7,7 @@ from pydantic import Field
 
 from remora import __version__
 from remora.errors import RemoraError
-from remora.health import content_checks, host_checks, model_checks, work_checks
+from remora.health import content_checks, host_checks, model_checks, server_checks, work_checks
 from remora.health.failures import cause_of
 from remora.health.findings import Examination, Finding, counted, problem
 from remora.operation import Call, FromHost, Reply
@@ -33,6 +33,13 @@ _CHECKS: dict[str, Callable[[Examination], Iterator[Finding]]] = {
     "attachments": content_checks.attachments,
     "archives": host_checks.host_archives,
     "notes": content_checks.notes,
+}
+# The others are about the memory on this machine, which is out of use then.
+_WHILE_LOGGED_IN = {
+    "hosts": host_checks.hosts,
+    "server": server_checks.server,
+    "capture": work_checks.switched_off,
+    **{name: _CHECKS[name] for name in ("errors", "disk", "archives", "notes")},
 }
 _MARKS = {"ok": "", "warning": "WARNING: ", "problem": "PROBLEM: "}
 
@@ -69,15 +76,17 @@ def examine(call: Call, request: FromHost, fixed: list[str]) -> Report:
         request.session,
         request.agent,
     )
-    checks = {name: _run(name, exam) for name in _CHECKS}
+    checks = {
+        name: _run(name, check, exam) for name, check in (_WHILE_LOGGED_IN if call.app.login else _CHECKS).items()
+    }
     ok = all(each.state != "problem" for findings in checks.values() for each in findings)
     return Report(ok=ok, version=__version__, fixed=fixed, checks=checks)
 
 
-def _run(name: str, exam: Examination) -> list[Finding]:
+def _run(name: str, check: Callable[[Examination], Iterator[Finding]], exam: Examination) -> list[Finding]:
     """A check that breaks is itself a finding, and the others still run."""
     try:
-        return list(_CHECKS[name](exam))
+        return list(check(exam))
     except RemoraError as error:
         return [problem(str(error))]
     except Exception as error:

@@ -11,6 +11,7 @@ from remora.errors import Invalid
 from remora.health.failures import Failures
 from remora.jobs import queue
 from remora.llm.operations import model_status
+from remora.login import Login
 from remora.operation import Call, FromHost, Name, Reply, Request, operation
 from remora.projects.access import is_on
 from remora.projects.finding import existing_project, named
@@ -20,7 +21,7 @@ from remora.recall.review_operations import ReviewRequest, review
 from remora.search.embedding import Embeddings
 from remora.store.tables import audit
 
-Trouble = Literal["settings", "requests", "model", "embedding", "jobs"]
+Trouble = Literal["settings", "requests", "model", "embedding", "jobs", "server", "token", "rejected"]
 
 # Rules expire and tasks fall due with no change to the database.
 _RECOUNT_MILLIS = 5 * 60 * clock.SECOND
@@ -38,6 +39,7 @@ class Glance(Reply):
     to_review: int = 0
     locked: bool
     trouble: Trouble | None = Field(description="The gravest thing that is broken.")
+    offer: str | None = Field(None, description="The id of a project on the server that this one could be linked to.")
 
 
 class _ReviewCounts:
@@ -65,7 +67,7 @@ class _ReviewCounts:
         return count
 
 
-@operation(while_locked=True)
+@operation(while_locked=True, people="read")
 def glance(call: Call, request: GlanceRequest) -> Glance:
     """Whether memory is on here, how much was just recalled, what awaits review, and whether something is broken."""
     app = call.app
@@ -73,6 +75,8 @@ def glance(call: Call, request: GlanceRequest) -> Glance:
         _ = app.settings
     except Invalid:
         return Glance(locked=call.locked, trouble="settings")
+    if not call.person and (login := app.login):
+        return _through_the_server(call, request, login)
     project = named(app, request.project) if request.project else None
     project = project or (existing_project(app, request.workspace) if request.workspace else None)
     last = latest_recalls(app, project, request.session, 1) if project and request.session else []
@@ -83,7 +87,24 @@ def glance(call: Call, request: GlanceRequest) -> Glance:
         recalled=len(last[0]["entries"]) if last else None,
         to_review=app.part(_ReviewCounts).of(project or USER_WIDE),
         locked=call.locked,
-        trouble=_trouble(call),
+        trouble=None if call.person else _trouble(call),
+    )
+
+
+def _through_the_server(call: Call, request: GlanceRequest, login: Login) -> Glance:
+    from remora.remote.standing import at_a_glance
+
+    app = call.app
+    standing, project, there = at_a_glance(app, login, request.workspace, request.project, request.session)
+    return Glance(
+        project=there,
+        capture=is_on(app, "capture", project, request.session),
+        recall=is_on(app, "recall", project, request.session),
+        recalled=standing.theirs.get("recalled"),
+        to_review=standing.theirs.get("to_review", 0),
+        locked=call.locked,
+        trouble=standing.trouble or _trouble(call),
+        offer=next(iter(standing.offer.names)) if standing.offer else None,
     )
 
 

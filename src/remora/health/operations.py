@@ -23,6 +23,10 @@ from remora.search.embedding import Embeddings
 
 class StatusReply(Reply):
     version: str
+    server: str | None = Field(None, description="The team's server that memory is on, and whether it answers.")
+    waiting: int | None = Field(None, description="Writes that the server has yet to get.")
+    rejected: int | None = Field(None, description="Writes that the server turned down. `outbox` lists them.")
+    offer: str | None = Field(None, description="A project on the server that this folder could be linked to.")
     pending: int = Field(description="Jobs that can run now or are running.")
     embedding: Literal["ready", "loading", "failed", "off"]
     embedding_detail: str | None
@@ -55,7 +59,7 @@ def status(call: Call, request: FromHost) -> StatusReply:
         failures["model"] = model.last_error
     if extraction.failed:
         failures["extraction"] = f"failed on {counted(extraction.failed, 'message')}"
-    return StatusReply(
+    reply = StatusReply(
         version=__version__,
         # The job that waits for a model can trail a change of settings.
         pending=max(queue.pending(app), int(state == "loading")),
@@ -70,6 +74,27 @@ def status(call: Call, request: FromHost) -> StatusReply:
         last_consolidation=None if dreamt is None else clock.to_datetime(dreamt),
         last_error="; ".join(f"{name}: {cause}" for name, cause in failures.items()) or None,
     )
+    return _with_the_server(call, request, reply) if app.login else reply
+
+
+def _with_the_server(call: Call, request: FromHost, own: StatusReply) -> StatusReply:
+    """What concerns the memory is the server's to say."""
+    from remora.remote.standing import standing_of
+
+    standing = standing_of(call.app, existing_project(call.app, request.workspace) if request.workspace else None)
+    if standing is None:
+        return own
+    theirs, away = standing.theirs, standing.away
+    told = own.model_dump(include={"version", "activity", "repository", "last_error"}) | {
+        "server": f"{standing.url} as {standing.person}" + (f". {away}" if away else ""),
+        "waiting": standing.waiting,
+        "rejected": standing.rejected,
+        "offer": standing.offer.text() if standing.offer and not call.by_agent else None,
+        "pending": own.pending + theirs.get("pending", 0) + (0 if away else standing.waiting),
+        "embedding": theirs.get("embedding", "off"),
+        "model": theirs.get("model", own.model),
+    }
+    return StatusReply.model_validate(dict.fromkeys(StatusReply.model_fields) | told, extra="ignore")
 
 
 def _for_a_person(call: Call, state: Literal["ready", "loading", "failed", "off"]) -> StatusReply:

@@ -37,6 +37,10 @@ def capturing(exam: Examination) -> Iterator[Finding]:
         here = last_capture(connection, audit.c.project == exam.project) if exam.project else None
     own = f"Last in this project: {exam.when(here)}." if here else "Nothing yet in this project."
     yield fine(f"Last: {exam.when(anywhere)}. {own}" if anywhere else own)
+    yield from switched_off(exam)
+
+
+def switched_off(exam: Examination) -> Iterator[Finding]:
     for feature in _FEATURES:
         if not is_on(exam.app, feature, exam.project, exam.session):
             settings = f"the settings `{feature}` and `opt_in_only`"

@@ -10,6 +10,7 @@ from remora.app import App
 from remora.jobs.queue import enqueue, job
 from remora.sources.importing import import_archives
 from remora.sources.tables import watches
+from remora.sources.watching import unasked_since
 
 _READ_AGAIN = "read transcript"
 _FLUSH_MILLIS = clock.SECOND
@@ -20,7 +21,7 @@ def read_transcript(app: App, host: str, file: Path) -> None:
     with app.db.read() as connection:
         since = connection.scalar(select(func.min(watches.c.since)).filter_by(node=app.db.node, host=host))
     if file.is_file():
-        import_archives(app, host, file, since or 0)
+        import_archives(app, host, file, unasked_since(app, since))
 
 
 def read_again_soon(app: App, host: str, file: Path) -> None:

@@ -15,6 +15,7 @@ from remora.hosts.sightings import note_sighting
 from remora.llm.provider import warning
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.projects.finding import existing_project
+from remora.remote.news import news_for
 from remora.sources import claude_code, codex
 from remora.sources.reading import UnreadableArchive
 
@@ -34,6 +35,7 @@ class Conversation(Reply):
     workspace: str
     previous: str = Field(description="The user's newest captured message.")
     model_warning: str | None = Field(description="Why the language model cannot be used, for the user.")
+    news: str | None = Field(None, description="About the team's server, for the user. It is given once.")
 
 
 @operation(hosts=True)
@@ -56,4 +58,6 @@ def hook_event(call: Call, request: HookEvent) -> Conversation:
         by_user = (messages.c.session == request.session, messages.c.role == "user")
         with app.db.read() as connection:
             said = read_messages(connection, project, *by_user, newest_first=True, limit=1)
-    return Conversation(workspace=workspace, previous=said[0].text if said else "", model_warning=warning(app))
+    news = news_for(app, workspace, request.session) if request.event == "UserPromptSubmit" else None
+    previous = said[0].text if said and not app.login else ""
+    return Conversation(workspace=workspace, previous=previous, model_warning=warning(app), news=news)

@@ -103,6 +103,8 @@ def obstacle(app: App) -> str | None:
     """Why no call can be made now."""
     if (provider := provider_of(app)) is None:
         return NOT_CHOSEN
+    if app.login:
+        return "This machine is logged in to a server, whose model does the work."
     if reason := out_of_reach(provider):
         return reason
     with app.db.read() as connection:

@@ -159,7 +159,8 @@ def edit_page(call: Call, request: EditRequest) -> ChangeReply:
     if [request.file, request.text, request.add].count(None) != 2:
         raise Invalid("Give one of file, text and add.")
     projects = visible_projects(call.app, request)
-    text = clean(_read(Path(request.file)) if request.file else request.text or request.add or "", call.app.settings)
+    given = read_page_file(Path(request.file)) if request.file else request.text or request.add or ""
+    text = clean(given, call.app.settings)
     if not _STAMP.sub("", text).strip():
         raise Invalid("The text is empty, or all of it is private. `remora page clear` empties a page.")
     with call.app.db.write() as connection:
@@ -174,7 +175,7 @@ def edit_page(call: Call, request: EditRequest) -> ChangeReply:
         return _change(connection, request, save_version(connection, page, lines, "person"), old)
 
 
-def _read(file: Path) -> str:
+def read_page_file(file: Path) -> str:
     try:
         if file.stat().st_size > 4 * PAGE_CHARS or len(text := file.read_text(encoding="utf-8-sig")) > PAGE_CHARS:
             raise TooLarge(f"A page has at most {PAGE_CHARS:,} characters.")

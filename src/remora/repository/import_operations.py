@@ -2,15 +2,16 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from pydantic import Field
 
+from remora.app import App
 from remora.documents.files import MARKUP, is_inside, name_in_project, read_file
 from remora.documents.intake import store
-from remora.documents.keeping import clean_tags, clean_title
+from remora.documents.keeping import Draft, Kept, clean_tags, clean_title
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.operation import Call, InProject, LocalPath, Model, Name, Reply, Request, operation
 from remora.projects.finding import project_for, writable_project
@@ -98,11 +99,25 @@ class ImportFilesReply(Reply):
 @operation(command="import files", arguments=("path",), while_locked=True)
 def import_files(call: Call, request: ImportFilesRequest) -> ImportFilesReply:
     """Store files as documents of this folder's project. Running it again replaces only what has changed."""
-    app, settings, path = call.app, call.app.settings, _existing(request.path)
+    app = call.app
+    _existing(request.path)
+    project = writable_project(app, request)
+
+    def keep(draft: Draft) -> Kept:
+        with app.db.write() as connection:
+            return store(connection, project, draft)
+
+    reply = take_files(app, request, project, keep)
+    app.part(Searcher).catch_up(project)
+    return reply
+
+
+def take_files(app: App, request: ImportFilesRequest, project: str, keep: Callable[[Draft], Kept]) -> ImportFilesReply:
+    settings, path = app.settings, _existing(request.path)
     if request.title and path.is_dir():
         raise Invalid("A title goes with a single file, not with a folder.")
     files = _files_in(path) if path.is_dir() else [path]
-    project, tags = writable_project(app, request), clean_tags(request.tags, settings)
+    tags = clean_tags(request.tags, settings)
     title = clean_title(request.title or "", settings)
     outcomes, ids, skipped = Counter[str](), [], []
     try:
@@ -114,17 +129,15 @@ def import_files(call: Call, request: ImportFilesRequest) -> ImportFilesReply:
                     raise Invalid(f"{name} is a link that leads outside the folder.")
                 draft = read_file(file, name, "user", settings)
                 draft = replace(draft, title=title or draft.title, titled=bool(title), tags=tags)
-                with app.db.write() as connection:
-                    kept = store(connection, project, draft)
+                kept = keep(draft)
             except RemoraError as error:
-                if file == path:
+                if file == path or error.status in (403, 503):
                     raise
                 skipped.append(Unread(path=name, reason=str(error)))
             else:
                 outcomes[kept.outcome] += 1
                 ids.append(kept.id)
                 skipped += [Unread(path=name, reason=draft.note)] if draft.note else []
-        app.part(Searcher).catch_up(project)
     finally:
         app.activity.pop(f"files {project}", None)
     counts = {outcome: outcomes[outcome] for outcome in ("added", "replaced", "unchanged")}

@@ -36,7 +36,7 @@ def _on_capture(connection: Connection, captured: capture.Captured) -> None:
 capture.LISTENERS.append(_on_capture)
 
 
-def _welcome(app: App, checkout: str) -> tuple[str, Git] | None:
+def welcome(app: App, checkout: str) -> tuple[str, Git] | None:
     """The project and its repository, if Remora may read that unasked."""
     git = Git.around(checkout)
     if git is None or git.is_everything:
@@ -47,7 +47,7 @@ def _welcome(app: App, checkout: str) -> tuple[str, Git] | None:
 
 @job(SYNC_JOB, here=True)
 def sync_repository(app: App, checkout: str) -> None:
-    if found := _welcome(app, checkout):
+    if found := welcome(app, checkout):
         # Status shows the cause, and the next turn tries again.
         with suppress(GitError):
             sync(app, *found)
@@ -55,7 +55,7 @@ def sync_repository(app: App, checkout: str) -> None:
 
 @job(STUDY_JOB, here=True, ready=available)
 def study_repository(app: App, checkout: str) -> None:
-    if not (app.settings.survey and (found := _welcome(app, checkout))):
+    if not (app.settings.survey and (found := welcome(app, checkout))):
         return
     project, git = found
     with app.db.read() as connection:

@@ -22,8 +22,8 @@ from remora.screening.blocks import one_line
 _MARKUP = re.compile(r"[\\`*_\[\]<>&~#|$]")
 
 
-def markdown_blocks(connection: Connection, project: str | None, zone: tzinfo) -> Iterator[str]:
-    names = {row.id: row.name for row in connection.execute(select(projects))}
+def markdown_blocks(connection: Connection, project: str | None, zone: tzinfo, title: str = "") -> Iterator[str]:
+    names = {project: title} if title else {row.id: row.name for row in connection.execute(select(projects))}
     for each in [project] if project else all_projects(connection):
         yield f"# {_inline(names.get(each, 'User-wide'))}"
         yield from _section("Facts", _facts(connection, each, zone))

@@ -60,10 +60,10 @@ class ProjectsReply(Reply):
 @operation(command="project list")
 def list_projects(call: Call, request: Request) -> ProjectsReply:
     """List the projects, most recently used first."""
-    return _listed(call.app)
+    return listed_projects(call.app)
 
 
-def _listed(app: App, only: str | None = None) -> ProjectsReply:
+def listed_projects(app: App, only: str | None = None) -> ProjectsReply:
     with app.db.read() as connection:
         rows = connection.execute(select(projects).where(projects.c.id == only) if only else select(projects)).all()
         views = [_view(app, connection, row.id, row.name) for row in rows]
@@ -127,7 +127,7 @@ def rename_project(call: Call, request: RenameRequest) -> ProjectsReply:
         _check_free(connection, request.name, project)
         connection.execute(projects.update().where(projects.c.id == project).values(name=request.name))
         record(connection, project, call.actor, "rename project")
-    return _listed(call.app, project)
+    return listed_projects(call.app, project)
 
 
 class AliasRequest(OfProject):
@@ -148,7 +148,7 @@ def alias_project(call: Call, request: AliasRequest) -> ProjectsReply:
         ).rowcount:
             raise NotFound(f"{request.project} has no alias {request.alias!r}.")
         record(connection, project, call.actor, "alias project")
-    return _listed(call.app, project)
+    return listed_projects(call.app, project)
 
 
 class RelinkRequest(OfProject):
@@ -162,12 +162,12 @@ def relink_project(call: Call, request: RelinkRequest) -> ProjectsReply:
     meanwhile = existing_project(call.app, request.folder)
     # Linking one folder of a repository must not take the whole repository's memory along.
     if meanwhile not in (None, project) and folder.root() == folder:
-        _merge(call, str(meanwhile), project)
+        merge(call, str(meanwhile), project)
     with call.app.db.write() as connection:
         connection.execute(places.delete().where(places.c.key == folder.key))
         link(connection, folder, project)
         record(connection, project, call.actor, "relink project")
-    return _listed(call.app, project)
+    return listed_projects(call.app, project)
 
 
 class MergeRequest(OfProject):
@@ -180,11 +180,11 @@ def merge_projects(call: Call, request: MergeRequest) -> ProjectsReply:
     source, target = _real_project(call.app, request.project), _real_project(call.app, request.into)
     if source == target:
         raise Invalid("Those are the same project.")
-    _merge(call, source, target)
-    return _listed(call.app, target)
+    merge(call, source, target)
+    return listed_projects(call.app, target)
 
 
-def _merge(call: Call, source: str, target: str) -> None:
+def merge(call: Call, source: str, target: str) -> None:
     with call.app.db.write() as connection:
         set_apart(connection, source, target)
         by_hand = fixed_lines(connection, source)

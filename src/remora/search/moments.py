@@ -11,7 +11,9 @@ _YEARS = range(1000, 9000)
 
 
 def now_for(request: FromHost) -> datetime:
-    return clock.to_datetime(clock.now(), zone_of(request.zone))
+    """When it was asked, which for a write that waited for the server is a while ago."""
+    waited = request.relayed.waited_ms if request.relayed else 0
+    return clock.to_datetime(clock.now() - waited, zone_of(request.zone))
 
 
 def read_moment(field: str, text: str, now: datetime, *, end: bool = False) -> datetime:

@@ -37,6 +37,7 @@ class Tally:
     archives: int = 0
     changed: int = 0
     added: int = 0
+    waiting: int = 0
     paused: int = 0
     skipped: dict[str, str] = field(default_factory=dict)
 
@@ -102,6 +103,7 @@ def _import_file(app: App, reader: Reader, file: Path, offset: int, since: int, 
             title = transcript.title if len(said) == len(transcript.messages) else None
             outcome = capture(app, replace(transcript, messages=said, attachments=attached, title=title))
             tally.added += outcome.added
+            tally.waiting += outcome.waiting
             tally.paused += outcome.paused
             if outcome.paused:
                 return None

@@ -6,6 +6,7 @@ from remora.app import App
 from remora.jobs.queue import job
 from remora.sources.importing import import_archives
 from remora.sources.tables import watches
+from remora.sources.watching import unasked_since
 
 _EVERY_SECONDS = 300
 
@@ -16,5 +17,5 @@ def catch_up(app: App, _: str) -> float | None:
         watched = connection.execute(select(watches).filter_by(node=app.db.node)).all()
     for each in watched:
         if Path(each.path).exists():
-            import_archives(app, each.host, Path(each.path), each.since)
+            import_archives(app, each.host, Path(each.path), unasked_since(app, each.since))
     return _EVERY_SECONDS if watched else None

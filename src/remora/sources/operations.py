@@ -27,11 +27,14 @@ class ImportReply(Reply):
     archives: int
     changed: int
     added: int
+    waiting: int = Field(0, description="Messages that are kept here until the team's server is back.")
     capture_off: int = Field(description="Archives left unread, as capture is off for them.")
     skipped: list[Skipped]
 
     def render(self) -> str:
         lines = [f"Added {self.added} messages from {self.changed} new or changed archives, of {self.archives}."]
+        if self.waiting:
+            lines.append(f"{self.waiting} messages wait for the server, and are sent when it takes them.")
         if self.capture_off:
             lines.append(f"{self.capture_off} were left unread, as capture is off for them.")
         lines += [f"Skipped {each.path}: {each.reason}" for each in self.skipped[:_SKIPPED_SHOWN]]
@@ -51,7 +54,12 @@ def _import(call: Call, host: str, request: ImportRequest) -> ImportReply:
         raise NotFound(f"There are no {host} archives in {path}.", code="no_archives")
     skipped = [Skipped(path=file, reason=reason) for file, reason in tally.skipped.items()]
     return ImportReply(
-        archives=tally.archives, changed=tally.changed, added=tally.added, capture_off=tally.paused, skipped=skipped
+        archives=tally.archives,
+        changed=tally.changed,
+        added=tally.added,
+        waiting=tally.waiting,
+        capture_off=tally.paused,
+        skipped=skipped,
     )
 
 

@@ -12,6 +12,7 @@ from remora.hosts.dsh.install import Dsh
 from remora.hosts.sightings import note_sighting
 from remora.llm.provider import warning
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
+from remora.remote.news import news_for
 from remora.sources.dsh import transcribe
 from remora.sources.reading import UnreadableArchive
 from remora.sources.watching import watch
@@ -43,6 +44,7 @@ class DshGreeted(ToDsh):
 
 class DshCaptured(ToDsh):
     added: int
+    news: str | None = Field(None, description="About the team's server, for the user. It is given once.")
 
 
 @operation(hosts=True)
@@ -61,7 +63,9 @@ def dsh_events(call: Call, request: DshEvents) -> DshCaptured:
         transcript = transcribe(request.header, request.events, Path(request.dsh_home).resolve())
     except UnreadableArchive as error:
         raise Invalid(f"DSH's events cannot be read: {error}") from None
-    return DshCaptured(added=capture(call.app, transcript).added, **_about_the_model(call))
+    added = capture(call.app, transcript).added
+    news = None if transcript.subagent else news_for(call.app, transcript.workspace, transcript.session)
+    return DshCaptured(added=added, news=news, **_about_the_model(call))
 
 
 def _about_the_model(call: Call) -> dict[str, Any]:

@@ -32,6 +32,7 @@ class Hook:
         self._brief: str | None = None
         self._recalled = ""
         self._model_warning: str | None = None
+        self._news: str | None = None
         self._failure: Exception | None = Unavailable("The service did not answer in time.")
 
     def run(self, stream: BinaryIO) -> None:
@@ -66,7 +67,7 @@ class Hook:
         self._memo = memo
 
         conversation = self._call("hook_event", host=self._host, event=self._event, **self._known["where"])
-        self._model_warning = conversation["model_warning"]
+        self._model_warning, self._news = conversation["model_warning"], conversation["news"]
         asker = {"workspace": conversation["workspace"], "session": session, "agent": self._host}
         if self._event in ("SessionStart", "UserPromptSubmit"):
             # First, so that recall knows what the brief shows.
@@ -94,6 +95,8 @@ class Hook:
         if context := self._context(known):
             output = {"hookSpecificOutput": {"hookEventName": self._event, "additionalContext": context}}
         notice = self._notice(known, failure) or ({} if failure else self._model_notice(known))
+        if self._news:
+            notice = {"systemMessage": "\n".join([*notice.values(), f"Remora: {self._news}"])}
         try:
             self._memo.save(known)
         except OSError as error:

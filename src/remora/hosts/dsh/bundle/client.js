@@ -22,6 +22,10 @@ window.__ModuleLoader__.load({
       requests: ['Capture or recall is failing', '记录或召回出错'],
       model: ['The language model is failing', '语言模型调用失败'],
       embedding: ['Search by meaning is unavailable', '语义搜索不可用'],
+      server: ['The team server is away. What is said waits here.', '团队服务器暂时连不上，对话会先保存在本机。'],
+      token: ['The team server refuses the token: remora login', '团队服务器不接受令牌，请运行 remora login'],
+      rejected: ['The team server rejected a write: remora outbox', '团队服务器拒绝了写入，请运行 remora outbox'],
+      offer: ['The server knows this repository: remora link #', '服务器上已有此仓库的记忆，可运行 remora link #'],
       jobs: ['Background work has failed', '有后台工作失败'],
     }
     const STYLE = `
@@ -113,11 +117,11 @@ window.__ModuleLoader__.load({
         const button = (text, onClick, more) => h('button', { type: 'button', onClick, ...more }, text)
         const link = (text, path, more, query) => button(text, () => open({ path, query }), more)
         const flip = on => () => ask((language() === 'zh' ? ['关', '开'] : ['off', 'on'])[Number(on)])
-        const { capture, recall, recalled, to_review: toReview, trouble } = state
+        const { capture, recall, recalled, to_review: toReview, trouble, offer } = state
         const known = !['down', 'settings'].includes(trouble) && capture !== undefined
         const on = capture || recall
         const mode = capture && recall ? 'on' : capture ? 'captureOnly' : recall ? 'recallOnly' : 'off'
-        const warning = notice ?? (trouble && say(trouble))
+        const warning = notice ?? (trouble ? say(trouble) : offer && say('offer', offer))
         return h('div', { className: 'remora-bar' },
           link(say('memory'), 'overview', { className: 'remora-name', title: say('open') }),
           known && button(say(mode), flip(!on), { role: 'switch', 'aria-checked': on, 'aria-label': say('toggle') }),

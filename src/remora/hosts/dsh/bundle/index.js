@@ -38,6 +38,7 @@ export async function apply(ctx, config) {
   const outbox = new Outbox(service, hello, reply => {
     lender.want(reply.lend_model)
     service.reportModel(reply.model_warning)
+    if (reply.news) console.error(`remora: ${reply.news}`)
   })
   const memory = { service, outbox, conversations: new Conversations() }
 

@@ -1,0 +1,92 @@
+"""Forgetting and purging reach what is still on this machine, then follow the waiting writes to the server."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from remora.archive.messages import message_id
+from remora.errors import Invalid, NotFound
+from remora.operation import Reply
+from remora.projects.exclusions import WHOLE_PROJECT, exclude
+from remora.remote.outbox import REJECTED, WAITING, Entry
+from remora.remote.prompts import Recent
+from remora.remote.relaying import Relay, Waiting
+from remora.safekeeping.forget_operations import ForgetReply
+from remora.store.ids import derived_id
+
+
+def forget(relay: Relay) -> Reply:
+    request, outbox, project = relay.request, relay.account.outbox, relay.project
+    relay.app.part(Recent).clear()
+
+    def withdrawn(entry: Entry) -> Entry | None:
+        # An agent can take back only what it asked for itself.
+        own = not relay.call.by_agent or (entry.by_agent and entry.project == project)
+        return None if entry.id == request.id and own else entry
+
+    if request.id.startswith("w-") and outbox.revise(withdrawn, WAITING, REJECTED):
+        return ForgetReply(id=request.id, removed=1, purged=True)
+    removed = 0
+    if not relay.call.by_agent:
+        # What is only forgotten can be brought back, so the server gets it, and then the order to hide it.
+        states = (WAITING, REJECTED) if request.purge else (REJECTED,)
+        removed = outbox.revise(lambda entry: _without(entry, project, request.id), *states)
+        removed += _forget_here(relay)
+    if request.purge and project and removed:
+        _mark(relay, project, request.id)
+    data = relay.write("forget", relay.body(), optional=removed > 0)
+    if request.purge and project and not removed:
+        _mark(relay, project, request.id)
+    reply: Reply = relay.reply(data) if data else ForgetReply(id=request.id, removed=removed, purged=request.purge)
+    if isinstance(reply, Waiting):
+        reply.cause += " The server has it until then."
+    return reply
+
+
+def _mark(relay: Relay, project: str, ref: str) -> None:
+    """So that reading the archive again does not send it again."""
+    with relay.app.db.write() as connection:
+        exclude(connection, project, [ref])
+
+
+def _forget_here(relay: Relay) -> int:
+    """In the memory from before the login, where a conversation has the same ids."""
+    if relay.project is None:
+        return 0
+    with suppress(NotFound):
+        reply = relay.operation.handler(relay.call, relay.request.model_copy(update={"project": relay.project}))
+        assert isinstance(reply, ForgetReply)
+        return reply.removed
+    return 0
+
+
+def _without(entry: Entry, project: str | None, id_: str) -> Entry | None:
+    body, session = entry.body, entry.body.get("session", "")
+    if entry.project != project or entry.operation not in ("keep_transcript", "keep_attachment_text"):
+        return entry
+    if id_ in (session, body.get("id"), body.get("carrier")):
+        return None
+    if entry.operation == "keep_attachment_text":
+        return entry
+    said = [each for each in body["messages"] if message_id(session, each["key"]) != id_]
+    files = [
+        each
+        for each in body["attachments"]
+        if id_ not in (message_id(session, each["key"]), derived_id("a", session, each["key"], each["digest"]))
+    ]
+    if (said, files) == (body["messages"], body["attachments"]):
+        return entry
+    return replace(entry, body=body | {"messages": said, "attachments": files, "title": None})
+
+
+def purge_project(relay: Relay) -> Reply:
+    """It needs the server's word, since only a project's admin may."""
+    if not relay.request.confirm:
+        raise Invalid(f"This removes all memory of {relay.request.project} for good. Add --confirm to go ahead.")
+    project = relay.held_project()
+    relay.account.outbox.revise(lambda entry: None if entry.project == project else entry, WAITING, REJECTED)
+    relay.app.part(Recent).clear()
+    reply: Reply = relay.read()
+    with suppress(NotFound):
+        relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project}))
+    _mark(relay, project, WHOLE_PROJECT)
+    return reply

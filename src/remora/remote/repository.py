@@ -1,0 +1,160 @@
+"""A repository is read on this machine as ever. The server then gets the part of it that has been pushed."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from remora.app import App
+from remora.documents.tables import documents
+from remora.documents.views import text_of
+from remora.errors import RemoraError
+from remora.jobs.queue import enqueue
+from remora.operation import Reply
+from remora.projects.finding import project_for
+from remora.projects.revisions import current_revision
+from remora.remote.account import Account
+from remora.remote.anchors import follow_the_code
+from remora.remote.jobs import SHARE_JOB
+from remora.remote.relaying import Relay
+from remora.repository.git import Git
+from remora.repository.history import MOST_COMMITS
+from remora.repository.import_operations import ImportGitReply
+from remora.repository.jobs import welcome
+from remora.repository.syncing import sync
+from remora.repository.tables import commits
+from remora.search.passages import texts_of
+from remora.store.database import batches
+from remora.store.ids import derived_id
+
+_COMMITS = 100
+_NOT_SENT = ("project_id", "hidden", "repository")
+
+
+def notice(app: App, workspace: str) -> None:
+    if git := Git.around(workspace):
+        with app.db.write() as connection:
+            enqueue(connection, SHARE_JOB, str(git.top))
+
+
+def share_repository(account: Account, checkout: str) -> None:
+    if found := welcome(account.app, checkout):
+        project, git = found
+        sync(account.app, project, git)
+        follow_the_code(account, project, git)
+        _send(account, project, git)
+
+
+def look_again(relay: Relay) -> None:
+    """The code may have changed with no conversation to set off a sync."""
+    request = relay.request
+    if relay.project and not request.project and (git := Git.around(request.workspace)) and not git.is_everything:
+        relay.catch_up()
+        with suppress(RemoraError):
+            follow_the_code(relay.account, relay.project, git)
+
+
+def review(relay: Relay) -> Reply:
+    look_again(relay)
+    reply: Reply = relay.read()
+    return reply
+
+
+def import_git(relay: Relay) -> Reply:
+    relay.catch_up()
+    here, git = relay.operation.handler(relay.call, relay.request), Git.around(relay.request.path)
+    assert git and isinstance(here, ImportGitReply)
+    project = project_for(relay.app, str(git.top))
+    counts = _send(relay.account, project, git, asked=True)
+    follow_the_code(relay.account, project, git)
+    return here.model_copy(update=counts)
+
+
+def _send(account: Account, project: str, git: Git, *, asked: bool = False) -> dict[str, int]:
+    """Counts as in the reply to `import git`."""
+    app, counts = account.app, dict.fromkeys(("added", "removed", "docs_changed"), 0)
+    pushed = git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/remotes")
+    with app.db.read() as connection:
+        stamp = derived_id("s", pushed, str(current_revision(connection, project)))
+    if not asked and stamp == account.links.progress(project, git.repository):
+        return counts
+    theirs = account.ask("repository_holdings", {"repository": git.repository}, project)
+    if asked or theirs["writable"]:
+        totals = {"commits": len(theirs["commits"]), "docs": sum(bool(each["path"]) for each in theirs["documents"])}
+        for change in _changes(app, project, git, pushed, theirs):
+            kept = account.ask("keep_repository", {"repository": git.repository, **change}, project)
+            counts = {name: count + kept[name] for name, count in counts.items()}
+            totals = {name: kept[name] for name in totals}
+        counts |= totals
+        account.links.note_progress(project, git.repository, stamp)
+    return counts
+
+
+def _changes(app: App, project: str, git: Git, pushed: str, theirs: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    ours = {"project_id": project, "repository": git.repository}
+    with app.db.read() as connection:
+        history = connection.execute(select(commits).filter_by(**ours).order_by(commits.c.time.desc())).all()
+        read = (documents.c.origin == "survey") | (documents.c.repository == git.repository)
+        docs = connection.execute(select(documents).filter_by(project_id=project, hidden=False).where(read)).all()
+    if pushed:
+        public = set(git.run("rev-list", f"--max-count={MOST_COMMITS}", "--remotes").split())
+        history = [row for row in history if row.hash in public]
+    held = {each["id"]: each for each in theirs["commits"]}
+    due = [row for row in history if not row.hidden and _is_due(row, held.get(row.id))]
+    for batch in batches(due if app.settings.git != "off" else [], _COMMITS):
+        with app.db.read() as connection:
+            texts = texts_of(connection, project, [row.id for row in batch])
+        rows = ({name: value for name, value in row._asdict().items() if name not in _NOT_SENT} for row in batch)
+        yield {"commits": [row | {"text": texts[row["id"]]} for row in rows if row["id"] in texts]}
+    # A checkout that is behind must not take the team's memory back in time.
+    if _is_behind(git, theirs["newest"], max((row.committed_at for row in history), default=0)):
+        return
+    present = {row.id for row in history}
+    gone = [id_ for id_, each in held.items() if each["own"] and id_ not in present and app.settings.git != "off"]
+    if app.settings.survey:
+        unpushed = _unpushed_files(git, pushed)
+        digests = {each["digest"] for each in theirs["documents"]}
+        for row in docs:
+            if row.digest not in digests and row.path not in unpushed:
+                with app.db.read() as connection:
+                    document = document_in(connection, row)
+                yield {"documents": [document]}
+        paths = {row.path for row in docs} | unpushed
+        gone += [each["id"] for each in theirs["documents"] if each["own"] and each["path"] not in paths]
+    for ids in batches(gone):
+        yield {"gone": ids}
+
+
+def _is_due(row: Row[Any], theirs: dict[str, Any] | None) -> bool:
+    """Someone who keeps no diffs does not take another's away."""
+    return theirs is None or (theirs["own"] and (row.hash, row.with_diff) != (theirs["hash"], theirs["with_diff"]))
+
+
+def _is_behind(git: Git, newest: tuple[int, str] | None, own_newest: int) -> bool:
+    if newest is None or own_newest > newest[0]:
+        return False
+    return git.run("cat-file", "--batch-check", lines=[newest[1].partition("\n")[0]]).rstrip().endswith("missing")
+
+
+def _unpushed_files(git: Git, pushed: str) -> set[str]:
+    """Those that are not as the remote's trunk has them. A repository that was never pushed has no such measure."""
+    if not pushed:
+        return set()
+    tips = {name.split("/", 3)[-1]: tip for name, tip in map(str.split, reversed(pushed.splitlines()))}
+    origin = dict(map(str.split, pushed.splitlines()))
+    trunk = origin.get("refs/remotes/origin/HEAD") or tips.get(git.heads.trunk or "")
+    if trunk is None:
+        return set(git.files)
+    there = set(git.run("ls-tree", "-r", "-z", "--name-only", trunk).split("\0"))
+    differing = git.run("diff", "--no-ext-diff", "--no-renames", "--name-only", "-z", trunk, "--").split("\0")
+    return set(differing) | (set(git.files) - there)
+
+
+def document_in(connection: Connection, row: Row[Any]) -> dict[str, Any]:
+    """A row of this home's documents, as the server takes it."""
+    text = text_of(connection, row)
+    # The title was put in front of a text that does not begin with it.
+    if derived_id("d", "text", text) != row.digest:
+        text = text.removeprefix(f"{row.title}\n\n")
+    return {name: getattr(row, name) for name in ("title", "titled", "path", "tags", "note", "time")} | {"text": text}
