@@ -5,6 +5,7 @@ import threading
 import time
 
 from remora.app import App
+from remora.errors import Unavailable
 from remora.graph.indexing import index_slice, projects_behind
 from remora.jobs.queue import CHORES, enqueue, job
 from remora.search.tables import passages
@@ -39,6 +40,8 @@ class Follower:
                 try:
                     with self._db.write() as connection:
                         enqueue(connection, "entities")
+                except Unavailable:
+                    self.written.set()
                 except Exception:
                     log.exception("The job queue cannot be written")
 

@@ -5,9 +5,15 @@ import os
 import threading
 from contextlib import suppress
 
+from sqlalchemy import select
+
 from remora import clock
 from remora.app import App
 from remora.files import write_atomic
+from remora.jobs.queue import CHORES
+from remora.llm.tables import model_choice
+from remora.store.database import insert_missing
+from remora.store.ids import derived_id
 
 
 class _Consent:
@@ -18,6 +24,7 @@ class _Consent:
         self._noting = threading.Lock()
         self._choice: str | None = None
         self._since: int | None = None
+        self._reported: str | None = None
 
     def since(self) -> int | None:
         settings = self._app.settings
@@ -29,6 +36,24 @@ class _Consent:
                     self._file.unlink(missing_ok=True)
                 self._choice = choice
             return self._since
+
+    def report(self) -> None:
+        """Tells the other nodes, once for each choice. A different one, or none, ends what they agreed on."""
+        self.since()
+        with self._noting:
+            choice, since = derived_id("choice", self._choice or ""), self._since
+        if choice != self._reported:
+            with self._app.db.write() as connection:
+                connection.execute(model_choice.delete().where(model_choice.c.choice != choice))
+                insert_missing(connection, model_choice, [{"choice": choice, "since": since}] if since else [])
+            self._reported = choice
+
+    def _of_other_nodes(self, choice: str) -> int | None:
+        """A node that joins, or replaces another, would otherwise drop all that is waiting for the model."""
+        if not self._app.db.shared:
+            return None
+        with self._app.db.read() as connection:
+            return connection.scalar(select(model_choice.c.since).filter_by(choice=derived_id("choice", choice)))
 
     def _recorded(self, choice: str) -> int | None:
         with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
@@ -43,7 +68,7 @@ class _Consent:
             import psutil
 
             made = max(made, psutil.Process().create_time())
-        since = min(int(made * clock.SECOND), clock.now())
+        since = self._of_other_nodes(choice) or min(int(made * clock.SECOND), clock.now())
         write_atomic(self._file, json.dumps({choice: since}))
         return since
 
@@ -51,3 +76,10 @@ class _Consent:
 def chosen_since(app: App) -> int | None:
     """When the present provider was picked, or None if there is none."""
     return app.part(_Consent).since()
+
+
+def _report_choice(app: App) -> None:
+    app.part(_Consent).report()
+
+
+CHORES.append(_report_choice)

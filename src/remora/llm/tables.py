@@ -2,6 +2,16 @@ from sqlalchemy import BigInteger, Column, Integer, String, Table
 
 from remora.store.schema import metadata
 
+# On a shared database, the provider that a node last reported, and since when it has been chosen. One row at most.
+model_choice = Table(
+    "model_choice",
+    metadata,
+    # A digest, since an address may hold a password.
+    Column("choice", String, primary_key=True),
+    Column("since", BigInteger, nullable=False),
+    info={"local": True},
+)
+
 model_usage = Table(
     "model_usage",
     metadata,

@@ -5,7 +5,7 @@ import selectors
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import BigInteger, Connection, cast, extract, func, select
@@ -52,14 +52,20 @@ def turn(db: "Database", name: str) -> Iterator[None]:
         if not db.shared:
             yield
             return
-        with aside(db) as connection:
-            try:
-                connection.exec_driver_sql("SET lock_timeout = 0")
-                connection.execute(select(func.pg_advisory_lock(func.hashtext(_CHANNEL), func.hashtext(name))))
-                yield
-            finally:
-                # Closing lets go of the lock, and cannot fail as a statement could.
-                connection.invalidate()
+        with _own_session(db) as connection:
+            connection.exec_driver_sql("SET lock_timeout = 0")
+            connection.execute(select(func.pg_advisory_lock(func.hashtext(_CHANNEL), func.hashtext(name))))
+            yield
+
+
+@contextmanager
+def _own_session(db: "Database") -> Iterator[Connection]:
+    """It is closed afterwards, which ends its locks and subscriptions and cannot fail as a statement could."""
+    with aside(db) as connection:
+        try:
+            yield connection
+        finally:
+            connection.invalidate()
 
 
 def signal(connection: Connection, word: str) -> None:
@@ -73,11 +79,9 @@ def listen(db: "Database", hear: Callable[[str | None], None], stopping: threadi
     failing = False
     while not stopping.is_set():
         try:
-            with closing(db.engine.raw_connection()) as pooled:
-                driver: Any = pooled.driver_connection
-                pooled.detach()
+            with _own_session(db) as connection:
                 failing = False
-                _relay(driver, hear, stopping)
+                _relay(connection.connection.driver_connection, hear, stopping)
         except Exception as error:
             if not failing:
                 log.warning("Out of touch with the database (%s); trying again", type(error).__name__)
