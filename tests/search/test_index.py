@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import delete, update
 
 from remora.projects.tables import revisions
-from remora.search import index, index_files, open_indexes
+from remora.search import index, index_files, open_indexes, term_codes
 from remora.search.tables import passages
 from remora.search.text_index import COMMIT_AFTER_ROWS
 
@@ -69,6 +69,33 @@ def test_rows_committed_after_the_last_save_are_not_doubled_by_a_crash(memory, s
         reopened.contents.text.wait()
         assert reopened.contents.text.committed.rows == reopened.size
     assert memory.finds("narwhal 7")[0] == "narwhal 7"
+
+
+@pytest.mark.parametrize("disk_is_full", [False, True])
+def test_terms_that_outgrow_memory_are_found_as_before(memory, monkeypatch, disk_is_full):
+    def scores():
+        return [(match.ref, match.score) for match in memory.matches("walrus 7 of 13")]
+
+    def no_space(**_):
+        raise OSError("No space left on device")
+
+    for batch in range(8):
+        memory.add(*(f"{'walrus' if n % 7 else '海象'} {batch} of {n}" for n in range(41)), session=f"s{batch}")
+    memory.searcher.catch_up("p")
+    memory.searcher.close()
+    expected = scores()
+    monkeypatch.setattr(term_codes, "IN_MEMORY", 500)
+    monkeypatch.setattr(index, "_BATCH", 50)
+    monkeypatch.setattr(index_files, "SLICE_ROWS", 128)
+    if disk_is_full:
+        monkeypatch.setattr(term_codes.tempfile, "TemporaryFile", no_space)
+    memory.searcher.drop("p")
+    memory.searcher.catch_up("p")
+    for _ in "saved", "saved again":
+        memory.searcher.close()
+        assert scores() == expected
+    with memory.searcher.indexes.held(["p"]) as (opened,):
+        assert bool(opened.contents.terms.terms._moved) != disk_is_full
 
 
 def test_dropping_leaves_no_file_and_loses_nothing(memory, saved):

@@ -1,6 +1,6 @@
 """Small NumPy helpers that the indexes and the ranking share."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,14 @@ class Columns:
     def slice(self, start: int, end: int) -> Arrays:
         return {name: self[name][start:end] for name in self._columns}
 
-    def fill(self, start: int, arrays: Arrays) -> None:
-        for name in self._columns:
-            self[name][start : start + len(arrays[name])] = arrays[name]
+    def restore(self, size: int, slices: Iterable[Arrays]) -> None:
+        self.grow(size)
+        start = end = 0
+        for arrays in slices:
+            for name in self._columns:
+                end = start + len(arrays[name])
+                self[name][start:end] = arrays[name]
+            start = end
 
 
 class Lookup:

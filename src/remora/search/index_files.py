@@ -15,6 +15,7 @@ from remora.search.arrays import Arrays, Columns
 from remora.search.catalog import Catalog
 from remora.search.nearest import Vectors
 from remora.search.passage_terms import PassageTerms
+from remora.search.term_codes import TermCodes
 from remora.search.text_index import TextIndex
 
 log = logging.getLogger(__name__)
@@ -28,19 +29,24 @@ _HEAD = "head.npz"
 @dataclass
 class Contents:
     text: TextIndex
+    terms: PassageTerms
     catalog: Catalog = field(default_factory=Catalog)
-    terms: PassageTerms = field(default_factory=PassageTerms.empty)
     vectors: Vectors = field(default_factory=Vectors)
     revision: int = 0
     vectors_revision: int = 0
 
-    def tables(self) -> list[Columns]:
+    def tables(self) -> list[Columns | TermCodes]:
         return [self.catalog.items, self.catalog.rows, self.terms.rows, self.terms.terms]
 
 
 def empty(folder: Path) -> Contents:
     # A folder of its own, so that tantivy's rows are never read against another build's numbering.
-    return Contents(TextIndex(folder / uuid.uuid4().hex))
+    return _with_text(folder / uuid.uuid4().hex)
+
+
+def _with_text(text: Path) -> Contents:
+    # Scratch goes in the home, since index/ may be deleted at any time and the system's own folder may be memory.
+    return Contents(TextIndex(text), PassageTerms.empty(text.parents[2]))
 
 
 def save(folder: Path, contents: Contents) -> None:
@@ -104,12 +110,11 @@ def _load(folder: Path) -> Contents:
     vectors.count, vectors.total = count, np.array(total)
     for file in head["blocks"]:
         vectors.restore_block(_read(folder / file), file)
-    contents = Contents(TextIndex(folder / head["text"]), vectors=vectors)
+    contents = _with_text(folder / head["text"])
+    contents.vectors = vectors
     contents.revision, contents.vectors_revision = head["revisions"]
     for table, (size, files) in zip(contents.tables(), head["tables"], strict=True):
-        table.grow(size)
-        for number, file in enumerate(files):
-            table.fill(number * SLICE_ROWS, _read(folder / file))
+        table.restore(size, (_read(folder / file) for file in files))
         table.files = files[: size // SLICE_ROWS]
     contents.catalog.names, contents.catalog.limits = head["names"], dict(head["limits"])
     contents.catalog.derive()
@@ -117,7 +122,7 @@ def _load(folder: Path) -> Contents:
     return contents
 
 
-def _save_table(folder: Path, table: Columns) -> list[str]:
+def _save_table(folder: Path, table: Columns | TermCodes) -> list[str]:
     files = list(takewhile(lambda file: (folder / file).exists(), table.files))
     for start in range(len(files) * SLICE_ROWS, len(table), SLICE_ROWS):
         files.append(_write(folder, table.slice(start, start + SLICE_ROWS)))

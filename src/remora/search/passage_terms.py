@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 
 import numpy as np
 
-from remora.search.arrays import Array, Columns, spans
+from remora.search.arrays import Array, Columns
+from remora.search.term_codes import TermCodes
 
 _SIEVE = 1 << 16
 
@@ -31,20 +33,19 @@ class TermFinder:
 
 @dataclass
 class PassageTerms:
-    terms: Columns
-    """One column, `code`: every row's terms, row after row."""
+    terms: TermCodes
+    """Every row's terms, row after row."""
     rows: Columns
     """Where each row's terms `start`, and their `length`."""
 
     @classmethod
-    def empty(cls) -> "PassageTerms":
-        return cls(Columns({"code": np.uint32}), Columns({"start": np.int64, "length": np.int32}))
+    def empty(cls, scratch: Path) -> "PassageTerms":
+        return cls(TermCodes(scratch), Columns({"start": np.int64, "length": np.int32}))
 
     def append(self, passages: Sequence[Sequence[int]]) -> None:
         old_terms, old_rows = len(self.terms), len(self.rows)
         lengths = np.array([len(passage) for passage in passages])
-        self.terms.grow(int(lengths.sum()))
-        self.terms["code"][old_terms:] = np.fromiter(chain.from_iterable(passages), np.uint32)
+        self.terms.append(np.fromiter(chain.from_iterable(passages), np.uint32))
         self.rows.grow(len(passages))
         self.rows["start"][old_rows:] = old_terms + lengths.cumsum() - lengths
         self.rows["length"][old_rows:] = lengths
@@ -55,10 +56,6 @@ class PassageTerms:
         if not len(rows) or not width:
             return np.zeros((len(rows), width), np.float32)
         starts, lengths = self.rows["start"][rows], self.rows["length"][rows]
-        if rows[-1] - rows[0] == len(rows) - 1:
-            haystack = self.terms["code"][starts[0] : starts[-1] + lengths[-1]]
-        else:
-            haystack = self.terms["code"].take(spans(starts, lengths))
-        places, which = finder.find(haystack)
+        places, which = finder.find(self.terms.take(starts, lengths))
         cells = lengths.cumsum().searchsorted(places, "right") * width + which
         return np.bincount(cells, minlength=len(rows) * width).reshape(-1, width).astype(np.float32)

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from tantivy import Document, FieldType, Index, Occur, Query, SchemaBuilder, Sea
 
 from remora.search.arrays import Array
 from remora.search.passage_terms import PassageTerms
+from remora.search.term_codes import TermCodes
 
 log = logging.getLogger(__name__)
 
@@ -99,9 +101,8 @@ class TextIndex:
             self.wait()
         if rows - self._attempted >= COMMIT_AFTER_ROWS and not (self._worker and self._worker.is_alive()):
             self._attempted = rows
-            self._worker = threading.Thread(
-                target=self._commit, args=(passages.terms["code"], passages.rows["start"]), name="keyword index"
-            )
+            given = passages.terms, passages.rows["start"], passages.rows["length"]
+            self._worker = threading.Thread(target=self._commit, args=given, name="keyword index")
             self._worker.start()
             if rows - self.committed.rows >= _WAIT_AFTER_ROWS:
                 self.wait()
@@ -122,7 +123,7 @@ class TextIndex:
         self._next_look = time.monotonic() + LOOK_EVERY_SECONDS
         return any(_stamp(file) not in (stamp, None) for file, stamp in self._stamps.items())
 
-    def _commit(self, codes: Array, starts: Array) -> None:
+    def _commit(self, codes: TermCodes, starts: Array, lengths: Array) -> None:
         try:
             first = self.committed.rows
             if not first or not (self.folder / _CHECKSUMS).exists():
@@ -130,13 +131,15 @@ class TextIndex:
                 self.folder.mkdir(parents=True)
                 first = 0
             index = self._index()
-            bounds = np.append(starts, len(codes))
             with index.writer(_WRITER_BYTES, 1) as writer:
-                for row in range(first, len(starts)):
-                    document = Document()
-                    document.add_text("terms", " ".join(map(str, codes[bounds[row] : bounds[row + 1]].tolist())))
-                    document.add_unsigned("row", row)
-                    writer.add_document(document)
+                for start in range(first, len(starts), _WAIT_AFTER_ROWS):
+                    batch = slice(start, start + _WAIT_AFTER_ROWS)
+                    words = map(str, codes.take(starts[batch], lengths[batch]).tolist())
+                    for row, length in enumerate(lengths[batch].tolist(), start):
+                        document = Document()
+                        document.add_text("terms", " ".join(islice(words, length)))
+                        document.add_unsigned("row", row)
+                        writer.add_document(document)
             self._publish(index)
         except (OSError, ValueError) as error:
             log.warning("The keyword index in %s could not be written, and is built again: %s", self.folder, error)
