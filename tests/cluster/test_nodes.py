@@ -1,9 +1,13 @@
 """Two homes on one database, as two servers or two laptops are."""
 
+import os
+
 import pytest
 
+from benchmarks import synthetic
 from remora import clock
 from remora.jobs.worker import Worker
+from remora.llm import chosen_since
 from remora.llm.budget import reserve
 from remora.llm.exchange import Tokens
 from remora.projects.outside import OutsideFlips
@@ -107,3 +111,28 @@ def test_capture_switched_off_on_one_laptop_is_not_switched_by_the_other(one, ot
 def test_the_model_budget_is_one_for_all_nodes(one, other, fake_clock):
     most = Tokens(one.settings.llm_daily_tokens * 2 // 3, 0)
     assert reserve(one, "test", "model", most) and not reserve(other, "test", "model", most)
+
+
+def test_a_node_that_joins_takes_over_when_the_model_was_chosen_until_it_is_switched_off(open_node):
+    def joins(name, llm, at):
+        app = open_node(name)
+        app.home.config.write_text(f'llm = "{llm}"')
+        os.utime(app.home.config, (at, at))
+        Worker(app).drain()
+        return chosen_since(app)
+
+    assert [joins("a", "host", 1000), joins("b", "host", 2000)] == [1_000_000, 1_000_000]
+    assert [joins("c", "off", 3000), joins("d", "host", 4000)] == [None, 4_000_000]
+
+
+def test_nodes_rank_alike_however_their_indexes_grew(here, there, monkeypatch):
+    turns = list(synthetic.turns(0, 700))
+    for start in range(0, len(turns), 70):
+        here.says(*(turn["text"] for turn in turns[start : start + 70]), session=f"s{start}")
+        if hits := here.search(query="cache")["hits"]:
+            here.forget(id=hits[0]["id"])
+    # The other node has not handed its rows to tantivy yet.
+    monkeypatch.setattr("remora.search.text_index.COMMIT_AFTER_ROWS", 10_000)
+    for query in synthetic.questions(40):
+        first, second = (each.search(query=query, now="2030-01-01T00:00:00Z")["hits"] for each in (here, there))
+        assert first and [hit["id"] for hit in first] == [hit["id"] for hit in second]

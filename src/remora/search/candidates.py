@@ -121,10 +121,15 @@ def _by_keyword(view: View, corpus: Corpus, allowed: Array) -> Best:
     def best(count: int) -> tuple[Array, Array]:
         depth = count
         while not few:
-            hits, points = committed.best(corpus.finder.codes, corpus.weights, depth)
+            hits, _ = committed.best(corpus.finder.codes, corpus.weights, depth)
             kept = allowed[hits]
             if len(hits) < depth or 2 * np.count_nonzero(kept) >= count:
-                return np.append(rows, hits[kept]), np.append(scores, points[kept])
+                # tantivy's own scores depend on how many rows it has yet, which differs from node to node.
+                hits = hits[kept]
+                points = corpus.bm25(
+                    terms.count(hits, corpus.finder), terms.rows["length"][hits] / corpus.passage_length
+                )
+                return np.append(rows, hits), np.append(scores, points)
             depth *= 8
         return rows, scores
 
@@ -137,7 +142,7 @@ def _different_texts(catalog: Catalog, best: Best, count: int) -> Array:
     while True:
         rows, scores = best(depth)
         top = largest(scores, depth)
-        rows = rows[top[np.lexsort((-rows[top], -scores[top]))]]
+        rows = rows[top[np.lexsort((-catalog.rows["id"][rows[top]], -scores[top]))]]
         items = catalog.rows["item"][rows]
         # The person's own saying of a text is kept beside an assistant's repeat of it.
         kept = firsts(catalog.items["digest"][items] ^ catalog.items["by_assistant"][items])
