@@ -146,6 +146,7 @@ def test_an_expired_key_is_reported_and_nothing_is_lost(talk, owner, model):
     assert owner.status()["last_error"] is None and owner.status()["last_extraction"]
 
 
+@pytest.mark.sqlite  # On PostgreSQL the job would wait out its lease.
 def test_a_crash_before_the_commit_stores_each_fact_once(talk, owner, monkeypatch):
     talk.finds("The database is Postgres")
     with monkeypatch.context() as patched:

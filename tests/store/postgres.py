@@ -91,7 +91,14 @@ class Server:
         self.run(f"SELECT {ending} FROM pg_stat_activity WHERE application_name = 'remora'")
 
     def dump(self, url):
-        return subprocess.run([binaries() / "pg_dump", url], check=True, capture_output=True, encoding="utf-8").stdout
+        command = [binaries() / "pg_dump", "--no-owner", url]
+        return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout
+
+    def restore(self, dump):
+        """The URL of a new database that holds it."""
+        command = [binaries() / "psql", "--set=ON_ERROR_STOP=1", url := self.create_database()]
+        subprocess.run(command, input=dump, check=True, capture_output=True, encoding="utf-8")
+        return url
 
     def create_database(self, options=""):
         """The URL of a new, empty one. Its role owns it and has no other rights."""

@@ -9,13 +9,15 @@ from contextlib import ExitStack, closing
 import pytest
 from sqlalchemy import exc, select
 
-from remora.assembly import load_declarations
+from remora.assembly import load_declarations, open_app
 from remora.errors import Conflict, Invalid, RemoraError, Unavailable
+from remora.home import Home
 from remora.projects.revisions import current_revision
 from remora.projects.tables import projects, revisions
 from remora.store.database import Database, put
 from remora.store.migrate import NewerFormat
 from remora.store.prepared import Prepared
+from tests.conftest import Caller
 from tests.dsh.harness import eventually
 from tests.store.postgres import PASSWORD
 
@@ -211,3 +213,17 @@ def test_a_purge_reaches_the_rows_and_the_statistics_and_says_what_it_cannot(pos
     statistics = postgres.run("SELECT s::text FROM pg_stats s WHERE schemaname = 'public'", postgres_url)
     left = postgres.dump(postgres_url) + str(statistics)
     assert statistics and "Tuesdays" in left and "zebrafish" not in left
+
+
+def test_an_export_brings_later_purges_to_a_restored_dump(postgres, postgres_url, owner, tmp_path, monkeypatch):
+    owner.store(text="Deploys happen on Tuesdays")
+    fact = owner.store(text="The vault hint is zebrafish")["id"]
+    restored = postgres.restore(postgres.dump(postgres_url))
+    owner.forget(id=fact, purge=True)
+    owner.export_json(path=(export := str(tmp_path / "present.json")))
+    monkeypatch.setenv("REMORA_DATABASE_URL", restored)
+    with closing(open_app(Home(tmp_path / "new node"))) as app:
+        later = Caller(app, **owner.context)
+        assert later.finds("zebrafish")
+        later.import_json(path=export)
+        assert later.finds("deploys") and "zebrafish" not in postgres.dump(restored)

@@ -25,6 +25,7 @@ _WRITERS = int.from_bytes(b"remora")
 # A server that has vanished is noticed within half a minute. The URL may say otherwise.
 _CLIENT = {
     "application_name": "remora",
+    "target_session_attrs": "read-write",
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
