@@ -51,7 +51,7 @@ class PassageTerms:
         self.rows["length"][old_rows:] = lengths
 
     def count(self, rows: Array, finder: TermFinder) -> Array:
-        """How often each of these ascending rows has each wanted term."""
+        """How often each of these rows has each wanted term."""
         width = len(finder.codes)
         if not len(rows) or not width:
             return np.zeros((len(rows), width), np.float32)

@@ -52,14 +52,14 @@ class TermCodes:
             return np.concatenate([np.frombuffer(older, _CODE), newer])
 
     def take(self, starts: Array, lengths: Array) -> Array:
-        """These ascending stretches, joined."""
-        if starts[-1] - starts[0] == lengths[:-1].sum():
-            return self.read(int(starts[0]), int(starts[-1] + lengths[-1]))
-        with self._lock:
-            if starts[0] >= self._moved:
-                return self._newer["code"].take(spans(starts - self._moved, lengths))
+        """These stretches, joined."""
         ends = starts + lengths
         breaks = starts[1:] != ends[:-1]
+        if not breaks.any():
+            return self.read(int(starts[0]), int(ends[-1]))
+        with self._lock:
+            if starts.min() >= self._moved:
+                return self._newer["code"].take(spans(starts - self._moved, lengths))
         runs = starts[np.append(True, breaks)].tolist(), ends[np.append(breaks, True)].tolist()
         return np.concatenate(list(map(self.read, *runs)))
 
