@@ -19,8 +19,9 @@ _SAYS_THE_SAME = 0.85
 
 # Letters and digits, of the scripts that put spaces between words.
 _SPACED = r"[^\W_\u0e00-\U000323af]"
-_WORD = re.compile(f"{_SPACED}{{4,}}")
-_WITH_DIGIT = re.compile(f"(?<!{_SPACED})(?={_SPACED}*\\d){_SPACED}++")
+# Compiled on first use, since so wide a class takes milliseconds.
+_WORD = f"{_SPACED}{{4,}}"
+_WITH_DIGIT = f"(?<!{_SPACED})(?={_SPACED}*\\d){_SPACED}++"
 _CAPITALISED = re.compile(r"(?<=[^\s.!?:：。\"'*#>-])\s?([A-Z][A-Za-z]{3,})")
 # "Python 3.1" is not said in "Python 3.1.2", nor "host db" in "host db-replica".
 _NOT_CONTINUED = r"(?!(?<=\d)\.\d|(?<=[a-z\d])[_-][a-z\d])"
@@ -48,10 +49,10 @@ class Statement:
     def __post_init__(self) -> None:
         self.words = words_of(self.text)
         pairs = {word for word in self.words if len(word) == 2 and not word.isascii()}
-        long = {word.lower() for word in _WORD.findall(self.text)} - ENGLISH_STOP_WORDS
+        long = {word.lower() for word in re.findall(_WORD, self.text)} - ENGLISH_STOP_WORDS
         self.clues = set(sorted((pairs | long) - _LEAD_IN, key=lambda word: (-len(word), word))[:_LONGEST_CLUES])
         """Words that can be looked for as they are written."""
-        self.names = {word.lower() for word in (*_WITH_DIGIT.findall(self.text), *_CAPITALISED.findall(self.text))}
+        self.names = {word.lower() for word in (*re.findall(_WITH_DIGIT, self.text), *_CAPITALISED.findall(self.text))}
         self.core = self.text.strip().rstrip(".。!！")
         distinctive = len(self.core.encode()) in _DISTINCTIVE_BYTES and (len(self.words) > 1 or self.names or long)
         self.wording = _whole(r"\s+".join(map(re.escape, self.core.split())) + _NOT_CONTINUED) if distinctive else None
