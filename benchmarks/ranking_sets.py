@@ -82,9 +82,9 @@ class Case:
         return f"{self.set}/{self.name}"
 
 
-def read_cases(folder, pattern="*/*.json"):
+def read_cases(folder):
     cases = []
-    for file in sorted(folder.glob(pattern)):
+    for file in sorted(folder.glob("*/*.json")):
         data = json.loads(file.read_bytes())
         questions = [question for question in data["questions"] if question["evidence"]]
         cases.append(Case(file.parent.name, file.stem, data["turns"], questions))

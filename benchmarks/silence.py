@@ -15,6 +15,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from benchmarks.filler import chinese_manuals
 from benchmarks.ranking_sets import (
     PROMPTS,
     CachedModel,
@@ -252,7 +253,7 @@ def main():
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     model, calibration = CachedModel(options.model, options.cache), {}
-    (filler,) = read_cases(options.sets.parent, "filler/debian-zh.json")
+    filler = chinese_manuals()
     projects = {str(number): trial for number, trial in enumerate(trials(read_cases(options.sets), filler))}
     with throwaway_searcher(model) as (app, searcher):
         for project, trial in projects.items():
