@@ -6,6 +6,8 @@ import pytest
 from remora.assembly import open_app
 from remora.home import Home
 from remora.jobs.worker import Worker
+from remora.remote.account import Account
+from remora.remote.server import Server
 from tests.conftest import Caller
 from tests.remote.network import Network, TeamServer
 
@@ -40,6 +42,15 @@ class Laptop(Caller):
 
     def outbox_text(self):
         return "".join(file.read_text() for file in self.app.home.remote.glob("*/outbox/*"))
+
+
+@pytest.fixture(autouse=True)
+def patient(monkeypatch):
+    """A busy machine must not make the server seem away."""
+    exchange, send = Server._exchange, Account.send_waiting
+    monkeypatch.setattr(Server, "_exchange", lambda *given: exchange(*given[:-1], 120))
+    monkeypatch.setattr(Account, "send_waiting", lambda account, seconds=None: send(account))
+    return exchange
 
 
 @pytest.fixture(scope="session")

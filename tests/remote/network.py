@@ -32,11 +32,13 @@ class TeamServer:
 
 
 class Network(ThreadingHTTPServer):
-    """`fault` is given an operation's name. It returns None, `drop`, `lose reply`, or a status and its headers."""
+    """`fault` takes an operation's name, and gives None, `drop`, `hang`, `lose reply`, or a status with headers."""
 
-    def __init__(self, server):
+    def __init__(self, server, tls=None):
         super().__init__(("127.0.0.1", 0), _Hop)
-        self.server, self.url = server, f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.server, self.url = server, f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}"
         self.requests, self.connections = [], 0
         self.mend()
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -72,7 +74,9 @@ class _Hop(BaseHTTPRequestHandler):
             status, headers = fault
             error = json.dumps({"error": {"code": "staged", "message": "Staged."}})
             return self._answer(status, headers, (error if "remora-version" in headers else "<html>").encode())
-        if fault != "drop":
+        if fault == "hang":
+            self.rfile.read()
+        elif fault != "drop":
             host = self.server.server.url.removeprefix("http://")
             onward = http.client.HTTPConnection(host)
             onward.request("POST", self.path, body, {**dict(self.headers), "Host": host})

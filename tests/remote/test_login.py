@@ -1,10 +1,16 @@
 import json
 import os
+import shutil
+import ssl
+import subprocess
+import sys
+from contextlib import closing
 
 import pytest
 
 from remora.errors import RemoraError
 from remora.remote.server import address_of
+from tests.remote.network import Network
 
 FACT = "The staging database listens on port 6543."
 
@@ -48,6 +54,33 @@ def test_plain_http_to_another_machine_needs_leave():
     with pytest.raises(RemoraError, match="--allow-http"):
         address_of("http://memory.example.com", allow_http=False)
     assert address_of("http://memory.example.com", allow_http=True).scheme == "http"
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_private_ca_is_trusted_only_when_named(laptops, alice, server, tmp_path):
+    certificate, key = tmp_path / "ca.pem", tmp_path / "key.pem"
+    made = "req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    extensions = "-addext subjectAltName=IP:127.0.0.1 -addext keyUsage=digitalSignature,keyCertSign"
+    command = ["openssl", *made.split(), *extensions.split(), "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    laptop = laptops()
+    with closing(Network(server, tls)) as secure:
+        for ca, cause in ((None, "not trusted"), (str(key), "no private key")):
+            with pytest.raises(RemoraError, match=cause):
+                laptop.log_in(url=secure.url, token=alice.token, ca=ca)
+        assert secure.requests == []
+        laptop.log_in(url=secure.url, token=alice.token, ca=str(certificate))
+        laptop.log_in(token=alice.token)
+        assert laptop.store(text=FACT)["new"]
+
+
+def test_a_home_that_is_not_logged_in_loads_no_client():
+    script = "import sys, remora.assembly as a; a.load_declarations(); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert "remora.remote.operations" in loaded
+    assert not {"httpx", "remora.remote.account"} & set(loaded)
 
 
 def test_a_redirect_is_not_followed(laptops, alice, network):

@@ -2,6 +2,7 @@ import pytest
 
 from remora.archive.messages import message_id
 from remora.errors import RemoraError
+from remora.remote.server import Server
 from remora.store.ids import derived_id
 
 FACT = "The staging database listens on port 6543."
@@ -150,3 +151,13 @@ def test_a_damaged_entry_is_reported_and_the_rest_are_sent(laptop, network):
     network.mend()
     assert "damaged" in laptop.outbox()["entries"][0]["problem"]
     assert laptop.finds("staging") == [FACT]
+
+
+def test_a_server_that_hangs_is_waited_for_once(laptop, network, patient, monkeypatch):
+    laptop.store(text=FACT)
+    monkeypatch.setattr(Server, "_exchange", patient)
+    network.fault = lambda _: "hang"
+    for _ in range(3):
+        assert laptop.agent.recall(query="Which port does staging use?", deadline_ms=1)["text"] == ""
+    assert [name for name, _ in network.requests].count("recall") <= 1
+    assert laptop.glance()["trouble"] == "server"

@@ -15,6 +15,7 @@ from remora.app import App
 from remora.errors import RemoraError
 from remora.jobs.queue import enqueue
 from remora.login import Login
+from remora.projects.folders import Folder
 from remora.projects.tables import places, projects
 from remora.remote.away import Away
 from remora.remote.jobs import SEND_JOB
@@ -39,11 +40,12 @@ class Account:
         self.away_since = 0
         self.misses = 0
         """Requests in a row that found the server away."""
+        self.sending = threading.Lock()
+        """Held while an entry of the outbox is on its way."""
         self._servers = [Server(login)]
         self._greeted = False
         self._opened: set[str] = set()
         self._failures = Counter[str]()
-        self._sending = threading.Lock()
 
     def renew(self, login: Login) -> None:
         """Requests that are under way finish on the old connections."""
@@ -87,13 +89,15 @@ class Account:
         deadline = time.monotonic() + seconds
         if self.away:
             self._greet(QUICK_SECONDS)
-        if not self._sending.acquire(timeout=min(seconds, threading.TIMEOUT_MAX)):
-            return
-        try:
-            while time.monotonic() < deadline and self.app.login == self.login and (entry := self.outbox.first()):
+        while (left := deadline - time.monotonic()) > 0 and self.app.login == self.login:
+            if not self.sending.acquire(timeout=min(left, threading.TIMEOUT_MAX)):
+                return
+            try:
+                if (entry := self.outbox.first()) is None:
+                    return
                 self._send(entry)
-        finally:
-            self._sending.release()
+            finally:
+                self.sending.release()
 
     def wake(self) -> None:
         with self.app.db.write() as connection:
@@ -176,10 +180,12 @@ class Account:
 
 def described(app: App, project: str) -> tuple[str, str | None]:
     """Its name, and the digest of its git remote."""
-    remotes = select(places.c.remote).filter_by(project_id=project).where(places.c.remote.is_not(None))
+    folders = select(places.c.path, places.c.remote).filter_by(project_id=project).order_by(places.c.seen_at.desc())
     with app.db.read() as connection:
         name = connection.scalar(select(projects.c.name).filter_by(id=project)) or project
-        remote = connection.scalar(remotes.order_by(places.c.seen_at.desc()).limit(1))
+        last = connection.execute(folders.limit(1)).first()
+    # The remote may have been added since the folder was first seen.
+    remote = (Folder.at(last.path).remote() or last.remote) if last else None
     return clean(name, app.settings).strip() or project, remote
 
 

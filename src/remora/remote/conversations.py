@@ -67,6 +67,8 @@ def send_transcript(account: Account, transcript: Transcript, project: str) -> O
                 refs = [id_, transcript.session, message_id(transcript.session, each["key"])]
                 order = [account.login.account, project, refs, each["path"], each["digest"], each["time"]]
                 enqueue(connection, ATTACHMENT_JOB, json.dumps(order))
+    if added or waiting:
+        account.links.note_capture()
     if live and workspace:
         notice(app, workspace)
     return Outcome(added, paused, waiting)

@@ -1,5 +1,6 @@
 """Forgetting and purging reach what is still on this machine, then follow the waiting writes to the server."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ from remora.store.ids import derived_id
 
 
 def forget(relay: Relay) -> Reply:
-    request, outbox, project = relay.request, relay.account.outbox, relay.project
+    request, project = relay.request, relay.project
     relay.app.part(Recent).clear()
 
     def withdrawn(entry: Entry) -> Entry | None:
@@ -23,13 +24,13 @@ def forget(relay: Relay) -> Reply:
         own = not relay.call.by_agent or (entry.by_agent and entry.project == project)
         return None if entry.id == request.id and own else entry
 
-    if request.id.startswith("w-") and outbox.revise(withdrawn, WAITING, REJECTED):
+    if request.id.startswith("w-") and _revise(relay, withdrawn, WAITING, REJECTED):
         return ForgetReply(id=request.id, removed=1, purged=True)
     removed = 0
     if not relay.call.by_agent:
         # What is only forgotten can be brought back, so the server gets it, and then the order to hide it.
         states = (WAITING, REJECTED) if request.purge else (REJECTED,)
-        removed = outbox.revise(lambda entry: _without(entry, project, request.id), *states)
+        removed = _revise(relay, lambda entry: _without(entry, project, request.id), *states)
         removed += _forget_here(relay)
     if request.purge and project and removed:
         _mark(relay, project, request.id)
@@ -40,6 +41,12 @@ def forget(relay: Relay) -> Reply:
     if isinstance(reply, Waiting):
         reply.cause += " The server has it until then."
     return reply
+
+
+def _revise(relay: Relay, change: Callable[[Entry], Entry | None], *states: str) -> int:
+    # An entry that is on its way could otherwise arrive after the purge.
+    with relay.account.sending:
+        return relay.account.outbox.revise(change, *states)
 
 
 def _mark(relay: Relay, project: str, ref: str) -> None:
@@ -83,7 +90,7 @@ def purge_project(relay: Relay) -> Reply:
     if not relay.request.confirm:
         raise Invalid(f"This removes all memory of {relay.request.project} for good. Add --confirm to go ahead.")
     project = relay.held_project()
-    relay.account.outbox.revise(lambda entry: None if entry.project == project else entry, WAITING, REJECTED)
+    _revise(relay, lambda entry: None if entry.project == project else entry, WAITING, REJECTED)
     relay.app.part(Recent).clear()
     reply: Reply = relay.read()
     with suppress(NotFound):

@@ -66,8 +66,11 @@ def _writes(relay: Relay) -> bool:
 
 def _obey_switches(relay: Relay) -> None:
     """The switches are this machine's, so the server cannot."""
-    request = relay.request
-    feature: Feature = "capture" if _writes(relay) and relay.operation.name != "forget" else "recall"
+    request, operation = relay.request, relay.operation
+    if operation.people == "any":
+        raise Forbidden(f"Only a person can call {operation.name}.")
+    adds = _writes(relay) or (operation.people != "read" and operation.tool is None)
+    feature: Feature = "capture" if adds and operation.name != "forget" else "recall"
     require_on(relay.call, feature, relay.project, getattr(request, "session", None))
     if getattr(request, "all_projects", False) and not relay.app.settings.agents_see_all_projects:
         raise Forbidden("An agent sees only its own project. The user can allow more with `agents_see_all_projects`.")

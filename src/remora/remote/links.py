@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from remora import clock
 from remora.errors import Invalid
 from remora.files import write_atomic
 from remora.store.ids import derived_id
@@ -94,6 +95,17 @@ class Links:
         with self._lock:
             if value != self.progress(project, work):
                 self._saved.progress[f"{self.there(project)} {work}"] = value
+                self._save()
+
+    @property
+    def last_capture(self) -> int | None:
+        return self._saved.progress.get("capture")
+
+    def note_capture(self) -> None:
+        """To the minute, so that few turns wait for the disk."""
+        with self._lock:
+            if abs(clock.now() - (self.last_capture or 0)) > 60 * clock.SECOND:
+                self._saved.progress["capture"] = clock.now()
                 self._save()
 
     def _save(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
+from remora import clock
 from remora.app import App
 from remora.documents.tables import documents
 from remora.documents.views import text_of
@@ -13,17 +14,20 @@ from remora.errors import RemoraError
 from remora.jobs.queue import enqueue
 from remora.operation import Reply
 from remora.projects.finding import project_for
-from remora.projects.revisions import current_revision
 from remora.remote.account import Account
 from remora.remote.anchors import follow_the_code
 from remora.remote.jobs import SHARE_JOB
+from remora.remote.pushed import Pushed
 from remora.remote.relaying import Relay
+from remora.repository.findings import findings
 from remora.repository.git import Git
-from remora.repository.history import MOST_COMMITS
 from remora.repository.import_operations import ImportGitReply
 from remora.repository.jobs import welcome
-from remora.repository.syncing import sync
+from remora.repository.progress import state_of
+from remora.repository.survey import survey
+from remora.repository.syncing import RECENT_COMMITS, sync
 from remora.repository.tables import commits
+from remora.screening.screen import clean
 from remora.search.passages import texts_of
 from remora.store.database import batches
 from remora.store.ids import derived_id
@@ -71,59 +75,69 @@ def import_git(relay: Relay) -> Reply:
     return here.model_copy(update=counts)
 
 
-def _send(account: Account, project: str, git: Git, *, asked: bool = False) -> dict[str, int]:
+def _send(account: Account, project: str, checkout: Git, *, asked: bool = False) -> dict[str, int]:
     """Counts as in the reply to `import git`."""
-    app, counts = account.app, dict.fromkeys(("added", "removed", "docs_changed"), 0)
-    pushed = git.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/remotes")
+    app, git, counts = account.app, Pushed(checkout.top), dict.fromkeys(("added", "removed", "docs_changed"), 0)
     with app.db.read() as connection:
-        stamp = derived_id("s", pushed, str(current_revision(connection, project)))
-    if not asked and stamp == account.links.progress(project, git.repository):
+        state = state_of(connection, project, git)
+    stamp = derived_id("s", str(state["history"]), str(state["docs"]), *git.refs.values())
+    sent, surveyed = account.links.progress(project, git.repository) or (None, None)
+    if stamp == sent and not asked:
         return counts
     theirs = account.ask("repository_holdings", {"repository": git.repository}, project)
     if asked or theirs["writable"]:
         totals = {"commits": len(theirs["commits"]), "docs": sum(bool(each["path"]) for each in theirs["documents"])}
-        for change in _changes(app, project, git, pushed, theirs):
+        for change in _changes(app, project, git, theirs, with_survey=asked or surveyed != state["surveyed"]):
             kept = account.ask("keep_repository", {"repository": git.repository, **change}, project)
             counts = {name: count + kept[name] for name, count in counts.items()}
             totals = {name: kept[name] for name in totals}
         counts |= totals
-        account.links.note_progress(project, git.repository, stamp)
+        account.links.note_progress(project, git.repository, [stamp, state["surveyed"]])
     return counts
 
 
-def _changes(app: App, project: str, git: Git, pushed: str, theirs: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    ours = {"project_id": project, "repository": git.repository}
+def _changes(
+    app: App, project: str, git: Pushed, theirs: dict[str, Any], *, with_survey: bool
+) -> Iterator[dict[str, Any]]:
+    ours = select(commits).filter_by(project_id=project, repository=git.repository).order_by(commits.c.time.desc())
     with app.db.read() as connection:
-        history = connection.execute(select(commits).filter_by(**ours).order_by(commits.c.time.desc())).all()
-        read = (documents.c.origin == "survey") | (documents.c.repository == git.repository)
-        docs = connection.execute(select(documents).filter_by(project_id=project, hidden=False).where(read)).all()
-    if pushed:
-        public = set(git.run("rev-list", f"--max-count={MOST_COMMITS}", "--remotes").split())
-        history = [row for row in history if row.hash in public]
-    held = {each["id"]: each for each in theirs["commits"]}
-    due = [row for row in history if not row.hidden and _is_due(row, held.get(row.id))]
-    for batch in batches(due if app.settings.git != "off" else [], _COMMITS):
-        with app.db.read() as connection:
-            texts = texts_of(connection, project, [row.id for row in batch])
-        rows = ({name: value for name, value in row._asdict().items() if name not in _NOT_SENT} for row in batch)
-        yield {"commits": [row | {"text": texts[row["id"]]} for row in rows if row["id"] in texts]}
+        read = connection.execute(ours).all()
+    history, gone = [row for row in read if git.has(row.hash)], []
+    if app.settings.git != "off":
+        held, present = {each["id"]: each for each in theirs["commits"]}, {row.id for row in history}
+        gone = [id_ for id_, each in held.items() if each["own"] and id_ not in present]
+        for batch in batches((row for row in history if not row.hidden and _is_due(row, held.get(row.id))), _COMMITS):
+            with app.db.read() as connection:
+                texts = texts_of(connection, project, [row.id for row in batch])
+            rows = ({name: value for name, value in row._asdict().items() if name not in _NOT_SENT} for row in batch)
+            yield {"commits": [row | {"text": texts[row["id"]]} for row in rows if row["id"] in texts]}
     # A checkout that is behind must not take the team's memory back in time.
     if _is_behind(git, theirs["newest"], max((row.committed_at for row in history), default=0)):
         return
-    present = {row.id for row in history}
-    gone = [id_ for id_, each in held.items() if each["own"] and id_ not in present and app.settings.git != "off"]
     if app.settings.survey:
-        unpushed = _unpushed_files(git, pushed)
         digests = {each["digest"] for each in theirs["documents"]}
-        for row in docs:
-            if row.digest not in digests and row.path not in unpushed:
-                with app.db.read() as connection:
-                    document = document_in(connection, row)
+        for document in _documents(app, project, git, history if with_survey else None):
+            if derived_id("d", "text", document["text"]) not in digests:
                 yield {"documents": [document]}
-        paths = {row.path for row in docs} | unpushed
-        gone += [each["id"] for each in theirs["documents"] if each["own"] and each["path"] not in paths]
+        gone += [each["id"] for each in theirs["documents"] if each["own"] and each["path"] not in git.paths]
     for ids in batches(gone):
         yield {"gone": ids}
+
+
+def _documents(app: App, project: str, git: Pushed, history: list[Row[Any]] | None) -> Iterator[dict[str, Any]]:
+    """The docs, and with `history` a survey. The one that was made here names files that were not pushed."""
+    settings, files = app.settings, set(git.files)
+    ours = select(documents).filter_by(project_id=project, repository=git.repository, hidden=False)
+    with app.db.read() as connection:
+        docs = [document_in(connection, row) for row in connection.execute(ours).all() if row.path in files]
+        made = findings(connection, project)
+    yield from docs
+    if history is not None and files:
+        paths = sorted((each["path"] for each in docs), key=lambda path: (path.count("/"), path))
+        for part, text in survey(git, settings, [row.files for row in history[:RECENT_COMMITS]], paths).items():
+            if part in made and (text := clean(text, settings).strip()):
+                tags = sorted(["survey", part])
+                yield {"title": made[part].title, "titled": True, "text": text, "time": clock.now(), "tags": tags}
 
 
 def _is_due(row: Row[Any], theirs: dict[str, Any] | None) -> bool:
@@ -135,20 +149,6 @@ def _is_behind(git: Git, newest: tuple[int, str] | None, own_newest: int) -> boo
     if newest is None or own_newest > newest[0]:
         return False
     return git.run("cat-file", "--batch-check", lines=[newest[1].partition("\n")[0]]).rstrip().endswith("missing")
-
-
-def _unpushed_files(git: Git, pushed: str) -> set[str]:
-    """Those that are not as the remote's trunk has them. A repository that was never pushed has no such measure."""
-    if not pushed:
-        return set()
-    tips = {name.split("/", 3)[-1]: tip for name, tip in map(str.split, reversed(pushed.splitlines()))}
-    origin = dict(map(str.split, pushed.splitlines()))
-    trunk = origin.get("refs/remotes/origin/HEAD") or tips.get(git.heads.trunk or "")
-    if trunk is None:
-        return set(git.files)
-    there = set(git.run("ls-tree", "-r", "-z", "--name-only", trunk).split("\0"))
-    differing = git.run("diff", "--no-ext-diff", "--no-renames", "--name-only", "-z", trunk, "--").split("\0")
-    return set(differing) | (set(git.files) - there)
 
 
 def document_in(connection: Connection, row: Row[Any]) -> dict[str, Any]:

@@ -26,6 +26,7 @@ class Standing:
     away: Away | None
     waiting: int
     rejected: int
+    last_capture: int | None
     offer: Offer | None
     theirs: dict[str, Any]
     """The server's own reply, if it gave one."""
@@ -63,7 +64,8 @@ def at_a_glance(
 
 def _standing(account: Account, offer: Offer | None, theirs: dict[str, Any]) -> Standing:
     login, outbox = account.login, account.outbox
-    return Standing(login.url, login.person, account.away, outbox.waiting, outbox.rejected, offer, theirs)
+    last = account.links.last_capture
+    return Standing(login.url, login.person, account.away, outbox.waiting, outbox.rejected, last, offer, theirs)
 
 
 class _Told:

@@ -26,7 +26,7 @@ from remora.store.ids import derived_id
 
 STUDY_JOB = "study repository"
 SURVEY_EVERY = 20
-_RECENT_COMMITS = 2_000
+RECENT_COMMITS = 2_000
 
 LISTENERS: list[Callable[[Connection, str], None]] = []
 """Called with the project, inside a transaction, after commits, documents or findings have changed."""
@@ -104,7 +104,7 @@ def _survey(app: App, project: str, git: Git, docs: list[str], began: int) -> in
     app.activity[f"history {project}"] = "Surveying the repository"
     recent = select(commits.c.files).filter_by(project_id=project, repository=git.repository, hidden=False)
     with app.db.read() as connection:
-        changes = connection.scalars(recent.order_by(commits.c.time.desc()).limit(_RECENT_COMMITS)).all()
+        changes = connection.scalars(recent.order_by(commits.c.time.desc()).limit(RECENT_COMMITS)).all()
         purged = purged_until(connection, project)
     # A purged project is not surveyed again until there is new work in it.
     if purged and not (git.heads.head and millis(git.log("-1", "--format=%ct", git.heads.head, "--").strip()) > purged):

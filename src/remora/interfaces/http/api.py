@@ -23,7 +23,7 @@ from remora.interfaces.http.openapi import openapi
 from remora.interfaces.http.running import operation_named, read_body, read_fields, watched
 from remora.interfaces.mcp.http import McpEndpoint
 from remora.operation import OPERATIONS, Call, Operation
-from remora.projects.finding import existing_project
+from remora.remote.news import project_shown
 from remora.screening.blocks import PAST_REFERENCE, block
 
 _THREADS = 40
@@ -58,7 +58,7 @@ def create_api(app: App, doors: Doors, stop: Callable[[], None], jobs_only: bool
     async def link_to_panel(request: Request) -> Response:
         require_owner(request.scope, "open the panel")
         workspace = read_fields(await read_body(request)).get("workspace")
-        project = await asyncio.to_thread(existing_project, app, str(workspace)) if workspace else None
+        project = await asyncio.to_thread(project_shown, app, str(workspace)) if workspace else None
         return JSONResponse({"path": doors.invite(project)})
 
     async def panel(request: Request) -> Response:

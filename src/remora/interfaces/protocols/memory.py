@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from remora.archive.operations import IngestReply
 from remora.asking.answers import Answer
 from remora.asking.lookup_operations import LookUpReply, Result
-from remora.errors import Refused, RemoraError
+from remora.errors import Refused, RemoraError, Unavailable
 from remora.interfaces.http.running import watched
 from remora.operation import OPERATIONS, Call, Reply
 from remora.pages.reading_operations import LayersReply
@@ -46,7 +46,9 @@ class Memory:
         # The client is told of a refusal, so the status need not report it as it does a host's.
         with watched(operation, replace(call, by_agent=False)):
             replied = operation.run(call, where | fields)
-        assert isinstance(replied, reply)
+        if not isinstance(replied, reply):
+            # A write that waits for the team's server has no result yet, which these protocols cannot say.
+            raise Unavailable(replied.render())
         return replied
 
     def open(self) -> None:

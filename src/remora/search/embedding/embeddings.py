@@ -86,9 +86,11 @@ class Embeddings:
         try:
             now = self._app.settings
             download = self._app.may_download
+            # A machine that is logged in searches on its server.
+            name = "off" if self._app.login else now.embedding_model
         except Invalid:
             return  # Whoever needs the settings reports that; the last good choice stands.
-        choice = _Choice(now.embedding_model, now.embedding_url, now.embedding_key, now.embedding_mirror, download)
+        choice = _Choice(name, now.embedding_url, now.embedding_key, now.embedding_mirror, download)
         with self._lock:
             last = self._attempt
             if self._closed or (
