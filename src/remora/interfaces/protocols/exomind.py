@@ -3,11 +3,10 @@
 from pydantic import Field
 
 from remora.asking.lookup_operations import Result
-from remora.documents.store_operations import StoreReply
 from remora.graph.views import DEEPEST, EntityReply, Link
 from remora.interfaces.protocols.endpoints import Api, Asked, Endpoints, Json, unsupported
 from remora.interfaces.protocols.memory import Memory, passage_of, text_of
-from remora.operation import Name
+from remora.operation import Name, Reply
 from remora.screening.blocks import one_line
 from remora.search.snippets import snippet
 from remora.store.ids import derived_id
@@ -108,12 +107,9 @@ def ingest(memory: Memory, request: Ingest) -> Json:
     # ExoMind's titles repeat, and here the same title would replace. A client may also have cut one inside an emoji.
     title = request.title.encode(errors="ignore").decode()
     title = f"{title if len(title) <= _TITLE_CHARS else ''} ({derived_id('note', request.content)})".strip()
-    stored = memory.run(
-        "store", StoreReply, text=request.content, title=title, tags=request.tags, idempotency_key=request.client_key
-    )
-    assert stored.job
+    memory.run("store", Reply, text=request.content, title=title, tags=request.tags, idempotency_key=request.client_key)
     # JavaScript holds a number of 12 hexadecimal digits exactly.
-    return {"job_id": int(stored.job.id[-12:], 16) + 1, "status": "done"}
+    return {"job_id": int(derived_id("job", request.client_key or title)[-12:], 16) + 1}
 
 
 API = Api("ExoMind", endpoint)

@@ -70,6 +70,8 @@ def _project(memory: Memory) -> ProjectView:
     for each in memory.manage("list_projects", ProjectsReply).projects:
         if each.id == id_:
             return each
+    if id_:
+        raise unsupported("a bank's settings and aliases while logged in to a team server")
     raise NotFound(f"There is no bank {memory.bank!r}.")
 
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from remora.documents.store_operations import StoreReply
+from remora import clock
 from remora.facts.fact import SHARED
 from remora.facts.operations import FactsReply
 from remora.facts.views import FactView
@@ -65,9 +65,11 @@ def add_conclusions(memory: Memory, request: NewConclusions) -> list[Json]:
     def add(new: NewConclusion) -> Json:
         observer = observer_of(new.observer_id, new.observed_id)
         view = {"agent": observer, "own_view": observer != SHARED, "about": about_of(new.observed_id)}
-        fact = memory.run("store", StoreReply, text=new.content, session=new.session_id, **view).fact
-        assert fact
-        return new.conclusion(fact)
+        stored = dict(memory.run("store", Reply, text=new.content, session=new.session_id, **view))
+        if fact := stored.get("fact"):
+            return new.conclusion(fact)
+        # It waits on this machine for the team's server.
+        return dict(new) | {"id": stored["id"], "created_at": clock.to_datetime(clock.now())}
 
     return each_of("conclusions", request.conclusions, add)
 
