@@ -146,6 +146,23 @@ class Settings(BaseSettings):
     protocols: list[Literal["honcho", "hindsight", "exomind"]] = _setting(
         [], "service", "Protocols", "Also answer clients of honcho, hindsight or exomind. Set a port too.", restart=True
     )
+    listen: str | None = _setting(
+        None,
+        "service",
+        "Public listener",
+        "An address and port for people's tokens, such as `0.0.0.0:8443`.",
+        restart=True,
+    )
+    public_url: str | None = _setting(
+        None, "service", "Public URL", "The address under which people reach `listen`.", restart=True
+    )
+    tls_certificate: str | None = _setting(
+        None, "service", "TLS certificate", "The PEM file with the certificate chain for `listen`.", restart=True
+    )
+    tls_key: str | None = _setting(None, "service", "TLS key file", "The PEM file with its private key.", restart=True)
+    behind_proxy: bool = _setting(
+        False, "service", "Behind a proxy", "A proxy does the TLS, so `listen` may speak plain HTTP.", restart=True
+    )
     idle_minutes: float = _setting(
         30, "service", "Idle time, in minutes", "A service started on demand leaves after this long unused.", gt=0
     )

@@ -1,6 +1,8 @@
 from remora.operation import Call
 from tests.conftest import Caller
 
+SHOP = "p-0123456789abcd"
+
 
 def acting(app, person, by_agent=False, **context):
     caller = Caller(app, **context)

@@ -2,31 +2,12 @@ import json
 
 import pytest
 from sqlalchemy import select
-from starlette.testclient import TestClient
 
 from remora import limits
 from remora.errors import Conflict, Invalid
 from remora.interfaces.http import throttle
-from remora.interfaces.http.api import create_api
-from remora.interfaces.http.doors import Doors
-from remora.interfaces.http.guard import Guard, Tokens
 from remora.projects.people_tables import tokens
 from tests.people.team import member
-
-PORT = 4000
-
-
-@pytest.fixture
-def post(app):
-    doors = Doors()
-    guard = Guard(app, create_api(app, doors, lambda: None), Tokens("owner's", "agent's"), doors, PORT)
-    with TestClient(guard, f"http://127.0.0.1:{PORT}") as client:
-
-        def send(token, name, /, headers=(), **body):
-            return client.post(f"/v1/{name}", json=body, headers={"authorization": f"Bearer {token}", **dict(headers)})
-
-        send.client = client
-        yield send
 
 
 def test_the_fixed_names_work_with_a_persons_token_and_a_workspace_alone(app, post):

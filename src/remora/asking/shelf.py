@@ -21,6 +21,7 @@ from remora.pages.finding import PEER_PAGES
 from remora.pages.lines import STANDS, read_lines
 from remora.pages.page import select_pages
 from remora.pages.tables import page_lines, pages
+from remora.projects.scopes import person_of
 from remora.projects.tables import evidence
 from remora.projects.things import Ref, citers_of, evidence_of
 from remora.recall.hits import Found, resolve
@@ -196,7 +197,7 @@ class Shelf:
             return self._resolve(connection, matches)[:limit]
 
     def _resolve(self, connection: Connection, matches: Sequence[Match]) -> list[Found]:
-        found = resolve(connection, matches, clock.now(), self.now.tzinfo or UTC)
+        found = resolve(connection, matches, clock.now(), self.now.tzinfo or UTC, person_of(self.projects[0]))
         mark_standing(connection, self.projects, [each.hit for each in found], self.now.tzinfo or UTC)
         # A page hears only a moment later that the evidence of a line has ended.
         fallen: set[str] = set()

@@ -1,16 +1,17 @@
 """Finds the passages that still say what a superseded or expired fact said."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
+from remora.facts.fact import Fact, select_facts
 from remora.facts.sentences import SENTENCE
 from remora.facts.tables import facts
 from remora.facts.wording import denies
-from remora.projects.scopes import SEEN, binding
+from remora.projects.scopes import SEEN, binding, team_of
 from remora.projects.things import citers_of
 from remora.search.overlap import share_within, words_of
 from remora.search.query import Match
@@ -31,6 +32,20 @@ _ENDED = Prepared(
 )
 
 _words = lru_cache(maxsize=4 * _NEWEST)(words_of)
+
+
+def ended_for_team(connection: Connection, chosen: Iterable[Fact], time: int) -> dict[str, str]:
+    """For each private fact that says what the team's has since stopped saying, the id of the team's."""
+    private, ended = [fact for fact in chosen if team_of(fact.project_id) != fact.project_id], {}
+    for scope in {fact.project_id for fact in private}:
+        own = [fact for fact in private if fact.project_id == scope]
+        twins = select_facts(connection, team_of(scope), facts.c.fingerprint.in_({fact.fingerprint for fact in own}))
+        for fact in own:
+            same = [twin for twin in twins if twin.fingerprint == fact.fingerprint]
+            if same and all(twin.ended(time) for twin in same):
+                last = same[-1]
+                ended |= {fact.id: last.id} if fact.time <= max(last.valid_to or 0, last.superseded_at or 0) else {}
+    return ended
 
 
 def outdated_passages(

@@ -9,10 +9,12 @@ from remora import __version__
 from remora.errors import RemoraError
 from remora.health import content_checks, host_checks, model_checks, server_checks, work_checks
 from remora.health.failures import cause_of
-from remora.health.findings import Examination, Finding, counted, problem
+from remora.health.findings import Examination, Finding, counted, fine, problem, warning
+from remora.llm import available, chosen
 from remora.operation import Call, FromHost, Reply
 from remora.projects.finding import existing_project
 from remora.search.dates import zone_of
+from remora.search.embedding import Embeddings
 from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
@@ -81,6 +83,17 @@ def examine(call: Call, request: FromHost, fixed: list[str]) -> Report:
     }
     ok = all(each.state != "problem" for findings in checks.values() for each in findings)
     return Report(ok=ok, version=__version__, fixed=fixed, checks=checks)
+
+
+def examine_for_person(call: Call) -> Report:
+    """The other checks are about the server's machine and everyone's memory."""
+    state, advice = call.app.part(Embeddings).state, "The server's owner can run `remora doctor` there."
+    findings = [fine(f"It answers, and knows you as {call.person}.")]
+    if state == "failed":
+        findings.append(warning("Its embedding model has failed, so it searches by keyword alone.", advice))
+    if chosen(call.app) and not available(call.app):
+        findings.append(warning("Its language model cannot be used now.", advice))
+    return Report(ok=True, version=__version__, fixed=[], checks={"server": findings})
 
 
 def _run(name: str, check: Callable[[Examination], Iterator[Finding]], exam: Examination) -> list[Finding]:

@@ -15,7 +15,7 @@ from remora.login import Login
 from remora.operation import Call, FromHost, Name, Reply, Request, operation
 from remora.projects.access import is_on
 from remora.projects.finding import existing_project, named
-from remora.projects.scopes import USER_WIDE, seen_from
+from remora.projects.scopes import USER_WIDE, project_of, seen_from
 from remora.recall.record_operations import latest_recalls
 from remora.recall.review_operations import ReviewRequest, review
 from remora.search.embedding import Embeddings
@@ -81,7 +81,7 @@ def glance(call: Call, request: GlanceRequest) -> Glance:
     project = project or (existing_project(app, request.workspace) if request.workspace else None)
     last = latest_recalls(app, project, request.session, 1) if project and request.session else []
     return Glance(
-        project=project,
+        project=project_of(project) if project and call.person else project,
         capture=is_on(app, "capture", project, request.session),
         recall=is_on(app, "recall", project, request.session),
         recalled=len(last[0]["entries"]) if last else None,

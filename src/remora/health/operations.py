@@ -5,7 +5,8 @@ from pydantic import Field
 
 from remora import __version__, clock
 from remora.dreaming.progress import last_consolidation
-from remora.health.doctor import Report, examine
+from remora.errors import Forbidden
+from remora.health.doctor import Report, examine, examine_for_person
 from remora.health.failures import Failures
 from remora.health.findings import counted
 from remora.health.probe import write_and_recall
@@ -117,9 +118,14 @@ class DoctorRequest(FromHost):
     command="doctor",
     tool=Tool("remora_status", "Check whether memory works, and what to do if not.", ()),
     while_locked=True,
+    people="any",
 )
 def doctor(call: Call, request: DoctorRequest) -> Report:
     """Check that everything works, and say what to do about what does not."""
+    if call.person:
+        if request.fix:
+            raise Forbidden("Only the server's owner can mend it.")
+        return examine_for_person(call)
     return examine(call, request, repair(call.app) if request.fix else [])
 
 

@@ -26,7 +26,7 @@ def spelt(name: str) -> str:
 
 
 def person_named(connection: Connection, name: str) -> str:
-    found: str | None = connection.scalar(select(people.c.name).filter_by(name=spelt(name), removed_at=None))
+    found: str | None = connection.scalar(select(people.c.name).filter_by(name=spelt(name)))
     if found is None:
         raise NotFound(f"There is no person {name!r}. The server's owner adds one with `remora person add`.")
     return found
@@ -126,7 +126,7 @@ class PeopleReply(Reply):
 def list_people(call: Call, request: Request) -> PeopleReply:
     """List the people, with the ids of their tokens and their grants."""
     with call.app.db.read() as connection:
-        names = connection.scalars(select(people.c.name).filter_by(removed_at=None).order_by(people.c.name))
+        names = connection.scalars(select(people.c.name).order_by(people.c.name))
         views = {name: PersonView(name=name, tokens=[], grants=[]) for name in names}
         for row in connection.execute(select(tokens).order_by(tokens.c.created_at)):
             token = TokenView(id=row.id, label=row.label, created_at=clock.to_datetime(row.created_at))

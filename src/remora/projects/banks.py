@@ -16,6 +16,7 @@ from remora.store.ids import new_id
 
 PER_REPOSITORY = "coding-agent::"
 """Hindsight's coding-agent engine names a bank so, followed by the repository's folder."""
+_OWNERS = ~projects.c.id.contains("@")
 
 
 def bank_workspace(bank: str) -> str:
@@ -48,7 +49,9 @@ def bank_project(connection: Connection, bank: str) -> str | None:
     if project := aliased_project(connection, bank):
         return project
     for name in dict.fromkeys((_name(bank), bank.removeprefix(PER_REPOSITORY))):
-        found = connection.scalars(select(projects.c.id).where(func.lower(projects.c.name) == func.lower(name))).all()
+        found = connection.scalars(
+            select(projects.c.id).where(func.lower(projects.c.name) == func.lower(name), _OWNERS)
+        ).all()
         if len(found) == 1:
             return str(found[0])
     return None
@@ -69,7 +72,7 @@ def open_bank(app: App, bank: str, actor: str) -> str:
 
 def alias_bank(connection: Connection, bank: str, project: str, actor: str) -> bool:
     """Whether the name now leads to this project. One that leads elsewhere is left alone."""
-    namesakes = select(projects.c.id).where(func.lower(projects.c.name) == func.lower(_name(bank)))
+    namesakes = select(projects.c.id).where(func.lower(projects.c.name) == func.lower(_name(bank)), _OWNERS)
     row = {"alias": _name(bank).casefold(), "project_id": project}
     found = connection.scalars(namesakes).all()
     if (not found or project in found) and insert_missing(connection, aliases, [row]):

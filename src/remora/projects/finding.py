@@ -62,6 +62,12 @@ def scopes_under(connection: Connection, scope: str) -> list[str]:
     return [*connection.scalars(select(ids).where(held, ids != scope)), scope]
 
 
+def scopes_of_team(connection: Connection, team: str) -> list[str]:
+    """The team's own, and the private one of everybody who has been in it."""
+    ids = projects.c.id
+    return list(connection.scalars(select(ids).where(ids.startswith(scope_of(team, ""))).order_by(ids)))
+
+
 def named(app: App, name: str) -> str:
     """The project with this id, alias, name or folder."""
     if name == USER_WIDE:

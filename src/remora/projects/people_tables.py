@@ -1,17 +1,16 @@
-from sqlalchemy import BigInteger, Column, Index, String, Table
+from sqlalchemy import BigInteger, Boolean, Column, Index, String, Table
 
 from remora.store.schema import metadata
 
 # No export carries who may enter, and no restore takes it back to an earlier state.
 _ACCESS = {"local": True, "access": True}
 
+# A row is never deleted, so that nobody else comes by the name and what was kept under it.
 people = Table(
     "people",
     metadata,
     Column("name", String, primary_key=True),
     Column("created_at", BigInteger, nullable=False),
-    # The row stays, so that nobody else comes by the name and what was kept under it.
-    Column("removed_at", BigInteger),
     info=_ACCESS,
 )
 
@@ -46,4 +45,6 @@ authors = Table(
     Column("project_id", String, primary_key=True),
     Column("ref", String, primary_key=True),
     Column("person", String, nullable=False),
+    # It is a copy of something private.
+    Column("shared", Boolean, nullable=False, default=False),
 )

@@ -96,6 +96,15 @@ def credit(connection: Connection, thing: Ref, person: str | None) -> None:
         insert_missing(connection, authors, [{"project_id": thing.project, "ref": thing.id, "person": person}])
 
 
+def shared_by(connection: Connection, person: str, things: Iterable[Ref]) -> set[Ref]:
+    """Those that are the team's copies of this person's own."""
+    query = select(authors.c.project_id, authors.c.ref).filter_by(person=person, shared=True)
+    teams = [thing for thing in things if is_team(thing.project)]
+    query = query.where(authors.c.project_id.in_({thing.project for thing in teams}))
+    chosen = (query.where(authors.c.ref.in_(batch)) for batch in batches(thing.id for thing in teams))
+    return {Ref(*row) for each in chosen for row in connection.execute(each)}
+
+
 def authors_of(connection: Connection, project: str, ids: Iterable[str]) -> dict[str, str]:
     if not is_team(project):
         return {}

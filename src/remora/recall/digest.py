@@ -6,6 +6,7 @@ from datetime import tzinfo
 from sqlalchemy import BigInteger, Connection, String, bindparam, exists, func, select
 
 from remora.facts.fact import SHARED, Authority, Fact, true_at
+from remora.facts.stale import ended_for_team
 from remora.facts.tables import facts
 from remora.projects.anchor_notes import AnchorNote
 from remora.screening.blocks import one_line
@@ -65,7 +66,9 @@ def choose_facts(
     asked = {"viewer": viewer, "now": now}
     rows = (row for project in projects for row in connection.execute(_BEST, asked | {"project": project}))
     chosen, said = [], set[object]()
-    for fact in sorted(map(Fact.of, rows), key=worth, reverse=True):
+    candidates = sorted(map(Fact.of, rows), key=worth, reverse=True)
+    ended = ended_for_team(connection, candidates, now)
+    for fact in (each for each in candidates if each.id not in ended):
         about = {fact.fingerprint, (fact.subject, fact.project_id) if fact.subject else fact.id}
         if not about & said:
             chosen.append(fact)

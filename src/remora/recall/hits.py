@@ -11,12 +11,13 @@ from remora import clock
 from remora.archive.messages import circumstances_of
 from remora.facts.fact import Authority, Basis, Fact, facts_by_id
 from remora.facts.proof import observation_label, proof_counts
-from remora.facts.stale import outdated_passages
+from remora.facts.stale import ended_for_team, outdated_passages
 from remora.facts.views import validity_note
 from remora.operation import Model
 from remora.playbook.stale import outdated_by_rules
 from remora.projects.anchor_notes import ANCHORED_KINDS, anchor_notes
-from remora.projects.things import citers_of
+from remora.projects.scopes import is_team, team_of
+from remora.projects.things import Ref, authors_of, citers_of, shared_by
 from remora.repository.labels import labels_of
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
@@ -39,6 +40,7 @@ class Hit(Model):
     key: str | None = None
     role: str | None = Field(None, description="Who said it or, for a fact, whose authority it has.")
     speaker: str | None = None
+    author: str | None = Field(None, description="Who stored it for the team, or shared it.")
     branch: str | None = None
     status: str = Field("current", description="A fact's status; `outdated` for a passage whose fact has ended.")
     valid_to: datetime | None = None
@@ -57,6 +59,7 @@ class Hit(Model):
             else one_line(self.title or self.speaker or self.role or self.kind)
         )
         who = observation_label(self.basis, self.proof) if self.basis else who
+        who += f", from {self.author}" if self.author not in (None, self.speaker) else ""
         branch = f", on {one_line(self.branch)}" if self.branch not in (None, "main", "master") else ""
         note = (
             f", OUTDATED, see {self.outdated_with}" if self.outdated_with else validity_note(self.valid_to, self.status)
@@ -73,8 +76,15 @@ class Found:
     """How much of an outdated passage is the outdated statement."""
 
 
-def resolve(connection: Connection, matches: Sequence[Match], time: int, zone: tzinfo) -> list[Found]:
-    """Fold duplicate facts, and mark the passages that were outdated at `time` and put them last."""
+def resolve(
+    connection: Connection, matches: Sequence[Match], time: int, zone: tzinfo, person: str | None = None
+) -> list[Found]:
+    """Fold duplicate facts, and mark the passages that were outdated at `time` and put them last.
+
+    A `person` finds their originals, and not the copies that they gave to the team.
+    """
+    if person and (copies := shared_by(connection, person, (Ref(each.project_id, each.ref) for each in matches))):
+        matches = [each for each in matches if (each.project_id, each.ref) not in copies]
     found: dict[tuple[str, str], Found] = {}
     for project in {match.project_id for match in matches}:
         own = [match for match in matches if match.project_id == project]
@@ -85,7 +95,10 @@ def resolve(connection: Connection, matches: Sequence[Match], time: int, zone: t
     for match in matches:
         if each := found.get((match.project_id, match.ref)):
             same = (each.fact.fingerprint, each.hit.status) if each.fact else each.hit.id
-            folded.setdefault((match.project_id, same), each)
+            first = folded.setdefault(key := (team_of(match.project_id), same), each)
+            # Of a private fact and the team's, the team's is the one to cite or replace.
+            if first.hit.project != match.project_id and is_team(match.project_id):
+                each.hit.score, folded[key] = first.hit.score, each
     ranked = list(folded.values())
     if any(each.hit.possibly_stale for each in ranked):
         ranked.sort(key=lambda each: -each.hit.score)
@@ -110,6 +123,8 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
     facts = facts_by_id(connection, project, [match.ref for match in matches if match.kind == "fact"])
     outdated = outdated_passages(connection, project, said, {id_: row.turn for id_, row in rows.items()}, time)
     outdated = outdated_by_rules(connection, project, said, time) | outdated
+    outdated |= {id_: (twin, 1.0) for id_, twin in ended_for_team(connection, facts.values(), time).items()}
+    authors = authors_of(connection, project, (match.ref for match in matches))
     titles, proofs = labels_of(connection, project, matches), proof_counts(connection, facts.values())
     notes = anchor_notes(connection, [project], [match.ref for match in matches if match.kind in ANCHORED_KINDS])
     found = []
@@ -133,6 +148,7 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             outdated_with=outdated_with,
             role=match.role,
             speaker=match.speaker,
+            author=authors.get(match.ref),
             signals=dict(match.signals) or None,
             title=titles.get(match.ref),
         )
@@ -143,7 +159,8 @@ def _resolve_in(connection: Connection, project: str, matches: list[Match], time
             hit.text, hit.role = fact.text, Authority(fact.authority).name.lower()
             hit.status, hit.basis, hit.proof = fact.status(clock.now()), fact.basis, proofs.get(fact.id)
             hit.valid_to = None if fact.valid_to is None else clock.to_datetime(fact.valid_to, local)
-            found.append(Found(hit, fact))
+            hit.status = "outdated" if outdated_with else hit.status
+            found.append(Found(hit, fact, share))
         elif row and not row.hidden:
             found.append(Found(hit, stale_share=share))
         elif match.kind not in ("fact", "message"):

@@ -80,7 +80,9 @@ def recall(call: Call, request: RecallRequest) -> Injection:
     if not matches:
         return nothing("nothing")
     with app.db.read() as connection:
-        found = without_wrong(connection, project, resolve(connection, matches, clock.now(), zone_of(request.zone)))
+        found = without_wrong(
+            connection, project, resolve(connection, matches, clock.now(), zone_of(request.zone), call.person)
+        )
         texts = [text for scope in seen_from(project) for text in texts_of(connection, scope, present).values()]
     observer = viewer(call, request)
     found = [each for each in found if not each.fact or _is_news(each.fact, observer, request.session, since)]

@@ -109,13 +109,15 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
     if request.subject or request.tags or request.topic:
         with app.db.read() as connection:
             within = replace(within, refs=_labelled(call, connection, projects, request))
-    query = Query(searchable(request.query, app.settings), now, limit + _SPARE, within=within, explain=request.explain)
+    # What a person has shared matches twice.
+    wanted = limit * (2 if call.person else 1) + _SPARE
+    query = Query(searchable(request.query, app.settings), now, wanted, within=within, explain=request.explain)
     matches = app.part(Searcher).search(projects, query)
     if associative := request.mode == "associative":
         catch_up(app, projects)
     with app.db.read() as connection:
         time = clock.now() if at is None else at
-        found = resolve(connection, matches, time, zone)[:limit]
+        found = resolve(connection, matches, time, zone, call.person)[:limit]
         if request.expand or associative:
             walked = graphs(call, connection, request, projects, None) if associative else []
             found = widen(connection, projects, query, found, limit, time, walked)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Select, select
 from remora import clock, limits
 from remora.operation import Call, Model, Name, Reply, Request, operation
 from remora.projects.finding import named
+from remora.projects.scopes import team_of
 from remora.safekeeping.export_file import audit_of
 from remora.safekeeping.export_operations import ToFile, Written, writing
 from remora.search.dates import zone_of
@@ -42,7 +43,10 @@ class AuditReply(Reply):
 
 
 def _chosen(call: Call, project: str | None) -> Select[Any]:
-    return select(audit).where(audit_of(named(call.app, project))) if project else select(audit)
+    if project is None:
+        return select(audit)
+    scope = named(call.app, project)
+    return select(audit).where(audit_of(scope) | audit_of(team_of(scope)))
 
 
 def _entries(connection: Connection, query: Select[Any]) -> Iterator[Entry]:
@@ -51,7 +55,7 @@ def _entries(connection: Connection, query: Select[Any]) -> Iterator[Entry]:
         yield Entry.model_validate({**row, "time": clock.to_datetime(row["time"], zone)})
 
 
-@operation(command="audit list")
+@operation(command="audit list", people="read")
 def list_audit(call: Call, request: AuditRequest) -> AuditReply:
     """List the latest changes, newest first: who did what to which id."""
     query = _chosen(call, request.project).order_by(audit.c.id.desc()).limit(request.limit)

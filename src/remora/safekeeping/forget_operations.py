@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -13,8 +14,8 @@ from remora.facts.authority import HOW_TO_QUOTE, user_said
 from remora.facts.wording import asks_to_forget
 from remora.operation import Call, InProject, Model, Name, Reply, Request, Tool, operation
 from remora.projects.access import require_on
-from remora.projects.finding import named, visible_projects
-from remora.projects.scopes import is_team
+from remora.projects.finding import named, scopes_of_team, visible_projects
+from remora.projects.scopes import is_team, person_of, project_of, team_of
 from remora.projects.tables import forgettings
 from remora.projects.things import Kind, locate, restating
 from remora.safekeeping.hiding import hide, keep_hidden, unhide
@@ -27,6 +28,9 @@ from remora.search.dates import zone_of
 from remora.store.audit import record
 
 LISTENERS.append(keep_hidden)
+
+AFTERWARDS: list[Callable[[Connection, str], None]] = []
+"""Called with a person, inside the transaction, when they have forgotten, purged or brought back something."""
 
 _SHARING_SHOWN = 20
 
@@ -90,7 +94,13 @@ def forget(call: Call, request: ForgetRequest) -> ForgetReply:
         going |= restating(connection, going)
         hide(connection, row.id, going)
         record(connection, row.project_id, call.actor, "forget", row.id, len(going))
+        _tell(connection, call.person)
     return ForgetReply(id=row.id, removed=len(going), purged=False)
+
+
+def _tell(connection: Connection, person: str | None) -> None:
+    for listener in AFTERWARDS if person else ():
+        listener(connection, str(person))
 
 
 def _reach(call: Call, connection: Connection, own: str, kind: Kind, row: Row[Any], *, purging: bool) -> Reach:
@@ -114,6 +124,7 @@ def _purge(call: Call, projects: list[str], id_: str) -> ForgetReply:
             reach = _reach(call, connection, projects[0], kind, row, purging=True)
             purged = purge(connection, row.id, reach)
             record(connection, row.project_id, call.actor, "purge", row.id, purged.removed)
+            _tell(connection, call.person or person_of(row.project_id))
         return _purged(call, row.id, purged.removed, scrub(call.app, row.id, reach), purged.sharing[:_SHARING_SHOWN])
 
 
@@ -176,6 +187,7 @@ def unforget(call: Call, request: UnforgetRequest) -> UnforgetReply:
         scopes = projects if is_team(project) else scopes_around(connection, project)
         restored = unhide(connection, scopes, cause)
         record(connection, project, call.actor, "unforget", cause, restored)
+        _tell(connection, call.person)
     return UnforgetReply(restored=restored)
 
 
@@ -214,16 +226,27 @@ def forgotten(call: Call, request: InProject) -> ForgottenReply:
 class PurgeProjectRequest(Request):
     project: Name = Field(description="Its name, alias, id or folder.")
     confirm: bool = Field(False, description="Needed, as this cannot be undone.")
+    team: bool = Field(False, description="On a server, a person purges what is private to them. Add the team's.")
 
 
-@operation(command="project purge", arguments=("project",))
+@operation(command="project purge", arguments=("project",), people="read")
 def purge_project_(call: Call, request: PurgeProjectRequest) -> ForgetReply:
     """Remove all of a project's memory from disk for good."""
     project = named(call.app, request.project)
+    name = project_of(project) if call.person else request.project
+    if request.team:
+        call.require("admin", "Purging what is the team's")
     if not request.confirm:
-        raise Invalid(f"This removes all memory of {request.project} for good. Add --confirm to go ahead.")
+        raise Invalid(f"This removes all memory of {name} for good. Add --confirm to go ahead.")
     with call.app.db.write() as connection:
-        if not (removed := purge_project(connection, project)):
-            raise NotFound(f"{request.project} holds nothing to purge.")
-        record(connection, project, call.actor, "purge project", count=removed)
+        own = list(dict.fromkeys((project, team_of(project) if request.team else project)))
+        counts = {
+            each: purge_project(connection, each)
+            for each in (scopes_of_team(connection, project) if is_team(project) else own)
+        }
+        if not (removed := sum(counts.values())):
+            raise NotFound(f"{name} holds nothing to purge.")
+        for scope, count in counts.items():
+            record(connection, scope, call.actor, "purge project", count=count)
+            _tell(connection, person_of(scope))
     return _purged(call, project, removed + 1, scrub(call.app), [])

@@ -15,6 +15,7 @@ from remora.pages.finding import readable_pages
 from remora.pages.lines import markdown
 from remora.pages.tables import pages
 from remora.projects.finding import all_projects
+from remora.projects.scopes import is_user_wide, person_of, team_of
 from remora.projects.tables import projects
 from remora.projects.things import KINDS
 from remora.screening.blocks import one_line
@@ -23,9 +24,9 @@ _MARKUP = re.compile(r"[\\`*_\[\]<>&~#|$]")
 
 
 def markdown_blocks(connection: Connection, project: str | None, zone: tzinfo, title: str = "") -> Iterator[str]:
-    names = {project: title} if title else {row.id: row.name for row in connection.execute(select(projects))}
+    names = {} if title else {row.id: row.name for row in connection.execute(select(projects))}
     for each in [project] if project else all_projects(connection):
-        yield f"# {_inline(names.get(each, 'User-wide'))}"
+        yield f"# {_inline(title or _title(each, names))}"
         yield from _section("Facts", _facts(connection, each, zone))
         for kind in KINDS.values():
             if kind.table not in (facts, sessions, messages, pages):
@@ -35,6 +36,11 @@ def markdown_blocks(connection: Connection, project: str | None, zone: tzinfo, t
                 yield from _section(f"{kind.name.capitalize()}s", lines)
         yield from _section("Pages", _pages(connection, each))
         yield from _section("Conversations", _conversations(connection, each, zone))
+
+
+def _title(scope: str, names: dict[str, str]) -> str:
+    name = "User-wide" if is_user_wide(scope) else names.get(team_of(scope), scope)
+    return f"{name}, private to {person}" if (person := person_of(scope)) else name
 
 
 def _section(title: str, blocks: Iterator[str]) -> Iterator[str]:

@@ -13,6 +13,7 @@ from remora.jobs.queue import KINDS as JOB_KINDS
 from remora.jobs.queue import enqueue, wake
 from remora.jobs.tables import jobs
 from remora.projects.finding import all_projects
+from remora.projects.people_tables import people
 from remora.projects.tables import revisions
 from remora.safekeeping.markers import carry_markers, obey_markers, rows_of
 from remora.safekeeping.scrubbing import SET_ASIDE
@@ -55,6 +56,10 @@ def restore_unopenable(home: Home, url: str | None, id_: str) -> tuple[Snapshot,
     path, snapshot = as_file(backend_for(home, url)).file, find_snapshot(home.snapshots, id_)
     with scratch(snapshot.file) as copy, drafting(path) as draft:
         copy.execute(jobs.delete())
+        # What has been revoked or taken back since is no longer known.
+        for table in metadata.tables.values():
+            if table.info.get("access") and table is not people:
+                copy.execute(table.delete())
         _prepare(home, copy, snapshot, "owner")
         # Built beside its place, so that neither a kill nor a full disk leaves an empty database there.
         with closing(Database(home, f"sqlite:///{draft}")) as db:
@@ -70,12 +75,13 @@ def restore_unopenable(home: Home, url: str | None, id_: str) -> tuple[Snapshot,
 
 
 def _keep_this_machine(live: Connection, copy: Connection) -> None:
-    """The audit and what describes this machine are not turned back."""
+    """The audit, what describes this machine, and who may see what are not turned back."""
     for batch in live.execute(select(audit)).mappings().partitions(5000):
         insert_missing(copy, audit, [dict(row) for row in batch])
     for table in metadata.tables.values():
         # A local table of a project describes its rows, and so goes back with them.
-        if table.info.get("local") and "project_id" not in table.c and table is not revisions:
+        of_machine = table.info.get("local") and "project_id" not in table.c and table is not revisions
+        if of_machine or table.info.get("access"):
             copy.execute(table.delete())
             insert_missing(copy, table, rows_of(live, select(table)))
     # Everything counts as changed, for whatever follows a project's revision.

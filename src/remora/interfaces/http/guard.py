@@ -6,6 +6,7 @@ import logging
 import secrets
 import time
 from collections import defaultdict
+from collections.abc import Set
 from contextlib import nullcontext
 from typing import NamedTuple
 
@@ -21,6 +22,7 @@ from remora.errors import Forbidden, RemoraError, TooLarge, Unavailable
 from remora.files import write_atomic
 from remora.home import Home
 from remora.interfaces.http.doors import PANEL, Doors
+from remora.interfaces.http.listening import LOOPBACK
 from remora.interfaces.http.throttle import Allowance, Throttled
 from remora.operation import Call
 from remora.people.tokens import PREFIX, Holder, holder_of
@@ -70,14 +72,16 @@ class Guard:
     The home's own tokens and the panel work only on the loopback port. Any other is the public one.
     """
 
-    def __init__(self, app: App, inner: ASGIApp, tokens: Tokens, doors: Doors, port: int) -> None:
+    def __init__(
+        self, app: App, inner: ASGIApp, tokens: Tokens, doors: Doors, port: int, public_hosts: Set[str] = frozenset()
+    ) -> None:
         self._app = app
         self._inner = inner
         self._tokens = tokens
         self._doors = doors
-        self._hosts = {f"{name}:{port}" for name in ("127.0.0.1", "localhost")}
+        self._hosts = {f"{name}:{port}" for name in (LOOPBACK, "localhost")}
         self._port = port
-        self._public_hosts: set[str] = set()
+        self._public_hosts = public_hosts
         self._allowances: defaultdict[str, Allowance] = defaultdict(Allowance)
         self._busy = 0
         self._last_used = time.monotonic()
@@ -90,7 +94,7 @@ class Guard:
         if scope["type"] != "http":
             return await self._inner(scope, receive, send)
         headers = Headers(scope=scope)
-        public, allowance = scope["server"][1] != self._port, None
+        public, allowance = tuple(scope["server"]) != (LOOPBACK, self._port), None
         scope["public"] = public
         try:
             self._check_origin(headers, public)
@@ -105,7 +109,7 @@ class Guard:
             if allowance is None:
                 return await self._inner(scope, receive, send)
             # An MCP client keeps a GET open for as long as it runs.
-            async with nullcontext() if scope["method"] == "GET" else allowance.turns:
+            async with nullcontext() if (scope["method"], scope["path"]) == ("GET", "/mcp") else allowance.turns:
                 return await self._inner(scope, _counted(receive, allowance), send)
         finally:
             self._busy -= 1

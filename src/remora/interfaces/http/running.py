@@ -11,6 +11,7 @@ from starlette.requests import Request
 from remora import limits
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.health.failures import Failures, cause_of
+from remora.llm import BadReply, NoModel
 from remora.meters import Meters
 from remora.operation import OPERATIONS, Call, Operation
 from remora.store.troubles import trouble_behind
@@ -46,6 +47,20 @@ def read_fields(body: bytearray) -> dict[str, Any]:
 
 @contextmanager
 def watched(operation: Operation, call: Call) -> Iterator[None]:
+    """What is wrong with a server is told to its owner alone, as it names the server's files."""
+    try:
+        with _noted(operation, call):
+            yield
+    except RemoraError as error:
+        is_fault = error.status >= 500 or error.code == "bad_settings"
+        if not (call.person and is_fault) or isinstance(error, NoModel | BadReply):
+            raise
+        message = f"{operation.name} failed on the server. Its owner can run `remora doctor` there."
+        raise RemoraError(message, code=error.code, status=error.status if error.status >= 500 else 503) from None
+
+
+@contextmanager
+def _noted(operation: Operation, call: Call) -> Iterator[None]:
     """Notes a failure for status, and turns an unforeseen one into an error that quotes no memory."""
     try:
         with call.app.part(Meters).operations.timing(operation.name), call.app.part(Failures).watch(operation, call):

@@ -19,13 +19,14 @@ import remora
 from remora import __version__
 from remora.app import App
 from remora.assembly import open_app
-from remora.errors import Conflict, Invalid, RemoraError, Unavailable
+from remora.errors import Conflict, Invalid, RemoraError
 from remora.files import write_atomic
 from remora.home import Home
 from remora.interfaces.catalog import write_catalog
 from remora.interfaces.http.api import create_api
 from remora.interfaces.http.doors import Doors
 from remora.interfaces.http.guard import Guard, Tokens
+from remora.interfaces.http.listening import LOOPBACK, Public, bind
 from remora.interfaces.http.logs import log_json, log_to_file
 from remora.interfaces.http.monitoring import Monitoring
 from remora.jobs.queue import pending
@@ -77,28 +78,18 @@ def _installation() -> int | None:
     return None
 
 
-def _listen(port: int) -> socket.socket:
-    # asyncio turns Nagle's delay off only on sockets that name their protocol.
-    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-    if sys.platform != "win32":
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    try:
-        listener.bind(("127.0.0.1", port))
-    except OSError as error:
-        raise Unavailable(f"Cannot listen on port {port}: {error.strerror}. Change the setting `port`.") from None
-    return listener
-
-
 class _Service(uvicorn.Server):
     def __init__(self, app: App, jobs_only: bool) -> None:
         self._app = app
         self._started_from = _installation()
         self._tokens = Tokens.of(app.home)
-        self._listener = _listen(app.settings.port)
+        self._listener = bind(LOOPBACK, app.settings.port, "port")
+        self._public = Public.of(app.settings)
         self._port = self._listener.getsockname()[1]
         self._doors = Doors()
         api = create_api(app, self._doors, self._leave, jobs_only)
-        self._guard = Guard(app, api, self._tokens, self._doors, self._port)
+        hosts = self._public.hosts if self._public else frozenset()
+        self._guard = Guard(app, api, self._tokens, self._doors, self._port, hosts)
         served: ASGIApp = self._guard
         if not jobs_only and (protocols := app.settings.protocols):
             from remora.interfaces.protocols.serving import InTheirForm, protocol_routes
@@ -125,6 +116,9 @@ class _Service(uvicorn.Server):
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup([self._listener])
+        if self._public:
+            await self._public.join(self)
+            log.info("People reach it through %s:%d", *self._public.listener.getsockname()[:2])
         app = self._app
         app.part(OutsideFlips).take_in()
         app.part(Embeddings).start()
@@ -187,7 +181,7 @@ class _Service(uvicorn.Server):
 
     def _unneeded(self) -> bool:
         settings = self._app.settings
-        if self._app.by_hand or settings.port:
+        if self._app.by_hand or settings.port or self._public:
             return False
         # An open host would otherwise keep the old release running for good.
         if self._guard.idle_seconds and _installation() != self._started_from:
