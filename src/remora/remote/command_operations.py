@@ -7,7 +7,7 @@ from pydantic import Field
 
 from remora import clock
 from remora.errors import Invalid
-from remora.operation import Call, FromHost, LocalPath, Model, Name, Reply, Request, operation
+from remora.operation import Call, LocalPath, Model, Name, Reply, Request, operation
 from remora.projects.finding import all_projects, existing_project, named
 from remora.projects.scopes import USER_WIDE
 from remora.remote.away import Away
@@ -109,7 +109,8 @@ def outbox(call: Call, request: OutboxRequest) -> OutboxReply:
     return OutboxReply(waiting=box.waiting, rejected=box.rejected, away=away, entries=entries)
 
 
-class UploadRequest(FromHost):
+class UploadRequest(Request):
+    workspace: LocalPath = Field(description="The folder whose project is meant.")
     project: Name | None = Field(None, description="One of this machine's projects, or `user`; else the folder's.")
     all: bool = Field(False, description="Every project, and what is user-wide.")
     confirm: bool = Field(False, description="Do it. Without this, it only says what would go.")
@@ -118,7 +119,6 @@ class UploadRequest(FromHost):
 class Uploaded(Model):
     name: str
     counts: dict[str, int]
-    shared: bool = Field(description="It is linked, so others may read what was stored on purpose.")
     problems: list[str]
 
 
@@ -130,11 +130,12 @@ class UploadReply(Reply):
         lines = []
         for each in self.projects:
             counts = ", ".join(f"{count:,} {kind}{'s' * (count != 1)}" for kind, count in each.counts.items())
-            lines.append(f"{each.name}: {counts}." + " Its members can read all but the conversations." * each.shared)
+            lines.append(f"{each.name}: {counts}.")
             lines += [f"    Not taken: {problem}" for problem in each.problems]
         if not lines:
             return "This machine holds nothing from before the login here. --all looks in every project."
-        return "\n".join([*lines, "Uploaded. This machine keeps its copy." if self.sent else "--confirm uploads this."])
+        warning = "--confirm uploads this. A project's members can then read all of it but the conversations."
+        return "\n".join([*lines, "Uploaded. This machine keeps its copy." if self.sent else warning])
 
 
 @operation(command="upload")
@@ -145,7 +146,7 @@ def upload(call: Call, request: UploadRequest) -> UploadReply:
     from remora.remote.logging_in import current
 
     app, account, listed = call.app, current(call.app), []
-    one = named(app, request.project) if request.project else existing_project(app, request.workspace or "/")
+    one = named(app, request.project) if request.project else existing_project(app, request.workspace)
     with app.db.read() as connection:
         chosen = all_projects(connection) if request.all else [one] if one else []
         counts = {project: uploading.held(connection, project) for project in chosen}
@@ -154,6 +155,5 @@ def upload(call: Call, request: UploadRequest) -> UploadReply:
     for project in filter(counts.get, chosen):
         name = "User-wide" if project == USER_WIDE else described(app, project)[0]
         problems = uploading.upload(account, project) if request.confirm else []
-        shared = account.links.is_linked(project)
-        listed.append(Uploaded(name=name, counts=counts[project], shared=shared, problems=problems))
+        listed.append(Uploaded(name=name, counts=counts[project], problems=problems))
     return UploadReply(sent=request.confirm, projects=listed)

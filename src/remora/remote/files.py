@@ -81,7 +81,8 @@ def edit_page(relay: Relay) -> Reply:
     request = relay.request
     if request.file and not (request.text is None and request.add is None):
         raise Invalid("Give one of file, text and add.")
-    reply: Reply = relay.read(file=None, **({"text": read_page_file(Path(request.file))} if request.file else {}))
+    text = read_page_file(Path(request.file)) if request.file else request.text
+    reply: Reply = relay.read(file=None, text=text)
     return reply
 
 

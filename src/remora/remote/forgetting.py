@@ -8,6 +8,8 @@ from remora.archive.messages import message_id
 from remora.errors import Invalid, NotFound
 from remora.operation import Reply
 from remora.projects.exclusions import WHOLE_PROJECT, exclude
+from remora.projects.scopes import USER_WIDE
+from remora.remote.away import Away
 from remora.remote.outbox import REJECTED, WAITING, Entry
 from remora.remote.prompts import Recent
 from remora.remote.relaying import Relay, Waiting
@@ -17,6 +19,9 @@ from remora.store.ids import derived_id
 
 def forget(relay: Relay) -> Reply:
     request, project = relay.request, relay.project
+    if request.project and request.project != USER_WIDE:
+        with suppress(Away):
+            project = relay.held_project()
     relay.app.part(Recent).clear()
 
     def withdrawn(entry: Entry) -> Entry | None:
@@ -30,8 +35,10 @@ def forget(relay: Relay) -> Reply:
     if not relay.call.by_agent:
         # What is only forgotten can be brought back, so the server gets it, and then the order to hide it.
         states = (WAITING, REJECTED) if request.purge else (REJECTED,)
-        removed = _revise(relay, lambda entry: _without(entry, project, request.id), *states)
-        removed += _forget_here(relay)
+        removed = _revise(
+            relay, lambda entry: _without(entry, request.id) if _in(relay, project, entry) else entry, *states
+        )
+        removed += _forget_here(relay, project) if project else 0
     if request.purge and project and removed:
         _mark(relay, project, request.id)
     data = relay.write("forget", relay.body(), optional=removed > 0)
@@ -40,6 +47,14 @@ def forget(relay: Relay) -> Reply:
     reply: Reply = relay.reply(data) if data else ForgetReply(id=request.id, removed=removed, purged=request.purge)
     if isinstance(reply, Waiting):
         reply.cause += " The server has it until then."
+    return reply
+
+
+def unforget(relay: Relay) -> Reply:
+    if relay.project:
+        with suppress(NotFound):
+            relay.operation.handler(relay.call, relay.request.model_copy(update={"project": relay.project}))
+    reply: Reply = relay.reply(relay.write("unforget", relay.body()))
     return reply
 
 
@@ -55,20 +70,23 @@ def _mark(relay: Relay, project: str, ref: str) -> None:
         exclude(connection, project, [ref])
 
 
-def _forget_here(relay: Relay) -> int:
+def _forget_here(relay: Relay, project: str) -> int:
     """In the memory from before the login, where a conversation has the same ids."""
-    if relay.project is None:
-        return 0
     with suppress(NotFound):
-        reply = relay.operation.handler(relay.call, relay.request.model_copy(update={"project": relay.project}))
+        reply = relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project}))
         assert isinstance(reply, ForgetReply)
         return reply.removed
     return 0
 
 
-def _without(entry: Entry, project: str | None, id_: str) -> Entry | None:
+def _in(relay: Relay, project: str | None, entry: Entry) -> bool:
+    there = relay.account.links.there
+    return there(entry.project) == there(project) if entry.project and project else entry.project == project
+
+
+def _without(entry: Entry, id_: str) -> Entry | None:
     body, session = entry.body, entry.body.get("session", "")
-    if entry.project != project or entry.operation not in ("keep_transcript", "keep_attachment_text"):
+    if entry.operation not in ("keep_transcript", "keep_attachment_text"):
         return entry
     if id_ in (session, body.get("id"), body.get("carrier")):
         return None
@@ -90,7 +108,7 @@ def purge_project(relay: Relay) -> Reply:
     if not relay.request.confirm:
         raise Invalid(f"This removes all memory of {relay.request.project} for good. Add --confirm to go ahead.")
     project = relay.held_project()
-    _revise(relay, lambda entry: None if entry.project == project else entry, WAITING, REJECTED)
+    _revise(relay, lambda entry: None if _in(relay, project, entry) else entry, WAITING, REJECTED)
     relay.app.part(Recent).clear()
     reply: Reply = relay.read()
     with suppress(NotFound):

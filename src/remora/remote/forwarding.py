@@ -17,7 +17,7 @@ from remora.projects.switches import Feature
 from remora.remote import files, forgetting, prompts, repository
 from remora.remote.account import account_of
 from remora.remote.details import as_shown
-from remora.remote.relaying import Relay, known_here
+from remora.remote.relaying import Relay, all_known_here, known_here
 from remora.safekeeping.project_operations import ProjectsReply, listed_projects
 
 # Writes that still mean the same later. Any other fails while the server is away.
@@ -92,6 +92,16 @@ def _here(relay: Relay) -> Reply:
     return relay.operation.handler(relay.call, request)
 
 
+def _switch(relay: Relay) -> Reply:
+    """By a project's name, it covers every folder here that is linked to it."""
+    request = relay.request
+    if request.project not in (None, USER_WIDE):
+        for project in all_known_here(relay.account, relay.account.links.there(relay.held_project())):
+            if project != relay.held_project():
+                relay.operation.handler(relay.call, request.model_copy(update={"project": project}))
+    return _here(relay)
+
+
 def _read(relay: Relay) -> Reply:
     return as_shown(relay.app, relay.ask("read", relay.body()))
 
@@ -112,11 +122,12 @@ _OWN_WAYS: dict[str, Callable[[Relay], Reply]] = {
     "brief": prompts.brief,
     "first_answer": prompts.first_answer,
     "ingest": _here,
-    "switch": _here,
+    "switch": _switch,
     "store": _store,
     "read": _read,
     "list_projects": _list_projects,
     "forget": forgetting.forget,
+    "unforget": forgetting.unforget,
     "purge_project": forgetting.purge_project,
     "media": files.media,
     "agent_media": files.media,

@@ -57,7 +57,7 @@ def keep_transcript(call: Call, request: TranscriptRequest) -> IngestReply:
         request.parent,
         branch=request.branch,
         compacted_at=request.compacted_at,
-        messages=[Said(**dict(each) | {"zone": _zone(each.zone)}) for each in request.messages],
+        messages=[Said(**each.model_dump(exclude={"zone"}), zone=_zone(each.zone)) for each in request.messages],
         attachments=[Attached(**dict(each)) for each in request.attachments],
     )
     outcome = capture(call.app, transcript, writable_project(call.app, request))
@@ -132,7 +132,7 @@ def export_text(call: Call, request: ExportTextRequest) -> ExportedText:
     with call.app.db.read() as connection:
         names = {scope_of(row.team, person): row.name for row in granted(connection, person)}
         names[scope_of(USER_WIDE, person)] = "User-wide"
-        blocks = []
+        blocks: list[str] = []
         for own in [chosen] if chosen else names:
             for scope in dict.fromkeys((team_of(own), own)):
                 title = f"{names[own]}, private" if scope != team_of(own) else names[own]

@@ -4,8 +4,9 @@ from typing import Any
 
 from remora.errors import Unavailable
 from remora.projects.finding import project_for
+from remora.projects.merging import move_rows
 from remora.remote.account import Account, described
-from remora.remote.relaying import granted
+from remora.remote.relaying import all_known_here, granted
 from remora.remote.repository import notice
 from remora.store.ids import new_id
 
@@ -27,6 +28,10 @@ def relink(account: Account, workspace: str, to: str | None, remove: bool) -> tu
         stand_in = None if links.is_linked(project) else links.own(project)
         account.ask("open_project", {"id": target["id"], "name": target["name"], "remote": remote})
         links.link(project, target["id"])
+        if target["id"] in all_known_here(account, target["id"]):
+            # It was held here without a folder, and may have been switched off.
+            with app.db.write() as connection:
+                move_rows(connection, target["id"], project)
         if stand_in and account.ask("bring_along", {"source": stand_in}, project)["moved"]:
             notes.append("What was remembered here since the login came along, and only you can read it.")
         elif stand_in:

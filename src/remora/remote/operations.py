@@ -43,7 +43,8 @@ DETOURS.append(_detour)
 capture.SENDERS.append(_send)
 
 
-class LoginRequest(FromHost):
+class LoginRequest(Request):
+    workspace: LocalPath | None = Field(None, description="A folder to look for a project for.")
     url: str | None = Field(
         None, max_length=limits.PATH_CHARS, description="The server's address. Left out, only the token changes."
     )

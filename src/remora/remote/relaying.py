@@ -150,11 +150,15 @@ def reply_as(shape: type[Reply], data: dict[str, Any]) -> Any:
         ) from None
 
 
-def known_here(account: Account, there: str) -> str | None:
-    """This home's project that has this id on the server."""
+def all_known_here(account: Account, there: str) -> list[str]:
+    """This home's projects that have this id on the server. Two clones can be linked to one."""
     with account.app.db.read() as connection:
         own: list[str] = list(connection.scalars(select(projects.c.id).order_by(projects.c.created_at)))
-    return next((each for each in own if account.links.there(each) == project_of(there)), None)
+    return [each for each in own if account.links.there(each) == project_of(there)]
+
+
+def known_here(account: Account, there: str) -> str | None:
+    return next(iter(all_known_here(account, there)), None)
 
 
 def granted(account: Account, name: str, but: str | None = None) -> dict[str, Any]:

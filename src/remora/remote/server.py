@@ -1,6 +1,7 @@
 """HTTP to the server, over connections that stay open."""
 
 import json
+import re
 import ssl
 import time
 from collections.abc import Mapping
@@ -84,7 +85,8 @@ class Server:
         except httpx.HTTPError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise Away(f"The certificate of {self.url} is not trusted. `login --ca` names a private CA.") from None
-            raise Away(f"{self.url} cannot be reached ({str(error) or type(error).__name__}).") from None
+            cause = re.sub(r"^\[\w+ -?\d+\] ", "", str(error)).rstrip(".") or type(error).__name__
+            raise Away(f"{self.url} cannot be reached ({cause}).") from None
 
     def _read(self, response: httpx.Response) -> dict[str, Any]:
         status, refusal = response.status_code, None

@@ -16,6 +16,7 @@ from remora.interfaces.http.running import operation_named, watched
 from remora.interfaces.panel.templating import environment, translator
 from remora.operation import Call, InProject, Reply
 from remora.projects.scopes import USER_WIDE
+from remora.remote.away import Away
 from remora.search.dates import zone_of
 
 # Every link hands these on. `chat` is the host's conversation, and `embed` says that a host frames the panel.
@@ -71,7 +72,10 @@ class Visit:
     @cached_property
     def projects(self) -> list[Any]:
         """Also settles on one: that of the link while it exists, or else the one used last."""
-        listed: list[Any] = dict(self.ask("list_projects"))["projects"]
+        try:
+            listed: list[Any] = dict(self.ask("list_projects"))["projects"]
+        except Away:
+            return []  # The settings and the diagnostics are still this machine's to show.
         known = [*(each.id for each in listed), USER_WIDE]
         if self.carried.get("project") not in known:
             self.carried["project"] = known[0]
