@@ -17,13 +17,19 @@ SHORTLIST_LEAST = 2000
 
 @dataclass(eq=False)
 class Block:
-    """The vectors of BLOCK_ROWS rows. The system gives it memory only as it fills."""
+    """The vectors of up to BLOCK_ROWS rows. It grows as it fills, since a node may hold thousands of small ones."""
 
     data: Array
     scale: Array
     """What makes each vector a unit vector; zero where a row has none."""
     signs: Array | None = None
     file: str | None = None
+
+    def reach(self, rows: int) -> None:
+        if rows > (held := len(self.scale)):
+            more = min(rows * 3 // 2, BLOCK_ROWS) - held
+            self.data, self.scale = np.pad(self.data, ((0, more), (0, 0))), np.pad(self.scale, (0, more))
+            self.signs = None
 
     def arrays(self) -> Arrays:
         used = np.flatnonzero(self.scale).max(initial=-1) + 1
@@ -43,7 +49,7 @@ class Vectors:
 
     def put(self, rows: Array, data: Array) -> None:
         while len(self.blocks) * BLOCK_ROWS <= rows.max(initial=-1):
-            self._add_block()
+            self.blocks.append(Block(np.zeros((0, self.dimensions), np.int8), np.zeros(0, np.float32)))
         for block, chosen, places in self._by_block(rows):
             self._tally(block, places, -1)
             block.data[places] = data[chosen]
@@ -54,8 +60,7 @@ class Vectors:
                 block.signs[places] = self._signs(data[chosen])
 
     def restore_block(self, arrays: Arrays, file: str) -> None:
-        block, used = self._add_block(), len(arrays["scale"])
-        block.data[:used], block.scale[:used], block.file = arrays["data"], arrays["scale"], file
+        self.blocks.append(Block(arrays["data"], arrays["scale"], file=file))
 
     def about(self, rows: Array, centre: Array) -> Array:
         """The unit vectors from `centre` towards the rows' vectors; zeros for a row that has none."""
@@ -72,6 +77,7 @@ class Vectors:
         if not self.count or not total:
             return np.empty(0, np.intp), np.empty(0)
         if len(allowed) <= EXACT_ROWS:
+            self.blocks[0].reach(len(allowed))
             scale = self.blocks[0].scale[: len(allowed)]
             rows = np.flatnonzero(allowed & (scale > 0))
             return rows, (_dots(direction, self.blocks[0].data[: len(allowed)]) * scale)[rows]
@@ -95,9 +101,10 @@ class Vectors:
         for start, block in zip(range(0, len(allowed), BLOCK_ROWS), self.blocks, strict=False):
             if not allowed[start : start + BLOCK_ROWS].any():
                 continue
+            part = agreement[start : start + BLOCK_ROWS]
+            block.reach(len(part))
             if block.signs is None:
                 block.signs = self._signs(block.data)
-            part = agreement[start : start + BLOCK_ROWS]
             differing = simsimd.cdist(asked, block.signs[: len(part)], "hamming", dtype="bin8", out_dtype="float32")
             part[:] = self.dimensions + 1 - np.asarray(differing)[0]
             part *= block.scale[: len(part)] > 0
@@ -119,16 +126,14 @@ class Vectors:
         self.count += sign * int(np.count_nonzero(block.scale[places]))
         self.total += sign * np.einsum("i,ij->j", block.scale[places], block.data[places])
 
-    def _add_block(self) -> Block:
-        self.blocks.append(Block(np.zeros((BLOCK_ROWS, self.dimensions), np.int8), np.zeros(BLOCK_ROWS, np.float32)))
-        return self.blocks[-1]
-
     def _by_block(self, rows: Array) -> Iterator[tuple[Block, Array, Array]]:
         numbers = rows // BLOCK_ROWS
         for number, block in enumerate(self.blocks):
             chosen = np.flatnonzero(numbers == number)
             if len(chosen):
-                yield block, chosen, rows[chosen] % BLOCK_ROWS
+                places = rows[chosen] % BLOCK_ROWS
+                block.reach(int(places.max()) + 1)
+                yield block, chosen, places
 
 
 def _dots(direction: Array, data: Array) -> Array:

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from remora.app import App
 from remora.search.analysis import fingerprint
 from remora.search.index import ProjectIndex
+from remora.search.text_index import COMMIT_AFTER_ROWS
 
 # A project, the user-wide scope and one more stay whatever their size, so that two conversations do not keep
 # evicting each other.
 _ALWAYS_KEPT = 3
 # Estimates of resident memory, beside the vectors.
-_INDEX_BYTES, _PASSAGE_BYTES = 64_000, 500
+_INDEX_BYTES, _TANTIVY_BYTES, _PASSAGE_BYTES = 16_000, 150_000, 700
 
 
 @dataclass
@@ -102,4 +103,5 @@ def _weigh(index: ProjectIndex) -> int:
     if not index.follows(None):
         return 0
     vectors = index.contents.vectors
-    return _INDEX_BYTES + index.size * _PASSAGE_BYTES + vectors.count * vectors.dimensions
+    fixed = _INDEX_BYTES + _TANTIVY_BYTES * (index.size >= COMMIT_AFTER_ROWS)
+    return fixed + index.size * _PASSAGE_BYTES + vectors.count * vectors.dimensions
