@@ -19,6 +19,7 @@ from tests.store.on_postgresql import (  # noqa: F401
     pytest_collection_modifyitems,
     pytest_configure,
     reused_database,
+    service_database,
 )
 from tests.store.postgres import postgres, postgres_server, postgres_url  # noqa: F401
 

@@ -45,12 +45,12 @@ class Served:
 
 
 @contextmanager
-def serving(folder, protocols):
+def serving(folder, protocols, **variables):
     """Plain `remora serve`."""
     home = Home(folder)
     environment = {name: value for name, value in os.environ.items() if not name.startswith("REMORA_")}
     environment |= {"REMORA_HOME": str(home.root), "REMORA_EMBEDDING_MODEL": "off"}
-    environment |= {"REMORA_PROTOCOLS": json.dumps(protocols)}
+    environment |= {"REMORA_PROTOCOLS": json.dumps(protocols), **variables}
     with subprocess.Popen([*own_command(), "serve"], env=environment, stderr=subprocess.PIPE, text=True) as process:
         assert "answers at" in process.stderr.readline()
         try:
@@ -60,8 +60,10 @@ def serving(folder, protocols):
 
 
 @pytest.fixture(scope="session")
-def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("protocols"), ["honcho", "hindsight", "exomind"]) as service:
+def served(tmp_path_factory, service_database):
+    with serving(
+        tmp_path_factory.mktemp("protocols"), ["honcho", "hindsight", "exomind"], **service_database()
+    ) as service:
         yield service
 
 

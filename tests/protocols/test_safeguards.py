@@ -64,6 +64,7 @@ def test_strangers_are_refused_in_the_protocols_form(served, bank):
     assert "error" in served.send("POST /v1/status", token="wrong").json()
 
 
+@pytest.mark.sqlite
 def test_secrets_and_private_text_are_never_stored(served, bank):
     for route, body in writes(bank, f"The walrus_pool key is {SECRET} <private>tusks</private>").items():
         served.ok(route, body)
@@ -85,6 +86,7 @@ def test_the_switches_bind_either_token(served, bank, token):
     assert served.native("search", bank, query="sleeps")["hits"] == []
 
 
+@pytest.mark.sqlite
 def test_the_read_lock_closes_them_to_the_owners_token(served, bank):
     served.native("set_lock", passphrase="open sesame please")
     served.native("lock")

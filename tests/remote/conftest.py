@@ -54,9 +54,9 @@ def patient(monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, service_database):
     """Shared. Tests keep apart by having their own people."""
-    shared = TeamServer(tmp_path_factory.mktemp("server"))
+    shared = TeamServer(tmp_path_factory.mktemp("server"), **service_database())
     yield shared
     shared.kill()
 

@@ -13,15 +13,15 @@ from tests.dsh.harness import eventually
 
 
 class TeamServer:
-    def __init__(self, root):
-        self.home = Home(root)
+    def __init__(self, root, **variables):
+        self.home, self._variables = Home(root), variables
         self.owner = Client(self.home, start=False)
         self.start()
 
     def start(self):
         self.home.withdraw_addresses()
         own = {name: value for name, value in os.environ.items() if not name.startswith("REMORA_")}
-        env = own | {"REMORA_HOME": str(self.home.root), "REMORA_EMBEDDING_MODEL": "off"}
+        env = own | {"REMORA_HOME": str(self.home.root), "REMORA_EMBEDDING_MODEL": "off", **self._variables}
         self._process = subprocess.Popen([*own_command(), "serve"], env=env, stderr=subprocess.DEVNULL)
         eventually(self.home.owner_address.exists, 120)
         self.url = self.owner.address()["url"]

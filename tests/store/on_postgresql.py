@@ -1,4 +1,4 @@
-"""`pytest --postgresql` runs the tests that use the `app` fixture again, with its memory in PostgreSQL."""
+"""`pytest --postgresql` runs the tests that use `app` or `service_database` again, with their memory in PostgreSQL."""
 
 import os
 
@@ -10,12 +10,19 @@ from remora.store import database
 from remora.store.schema import metadata
 from tests.store.postgres import binaries
 
-NOT_ABOUT_STORAGE = ("tests/panel/test_browser.py", "tests/llm/test_real_server.py", "tests/search/test_meaning.py")
-"""Their time goes to a browser or a real model, and other tests make the same queries."""
+NOT_ABOUT_STORAGE = (
+    "tests/panel/test_browser.py",
+    "tests/panel/test_settings.py",
+    "tests/llm/test_real_server.py",
+    "tests/search/test_meaning.py",
+    "tests/extraction/test_sending.py::test_tokens_over_100_turns",
+    "tests/safekeeping/test_export.py::test_a_damaged_or_edited_file",
+)
+"""Their time goes to a browser, a model or a parser, and other tests make the same queries."""
 
 
 def pytest_addoption(parser):
-    parser.addoption("--postgresql", action="store_true", help="run the tests that use `app`, on PostgreSQL")
+    parser.addoption("--postgresql", action="store_true", help="run the storage and operation tests on PostgreSQL")
 
 
 def pytest_configure(config):
@@ -32,8 +39,9 @@ def pytest_collection_modifyitems(config, items):
 
 def _runs_again(item):
     fixtures = set(item.fixturenames)
+    opens_memory = bool(fixtures & {"app", "service_database"})
     about_storage = not item.nodeid.startswith(NOT_ABOUT_STORAGE) and not item.get_closest_marker("sqlite")
-    return "app" in fixtures and "postgres_server" not in fixtures and about_storage
+    return opens_memory and "postgres_server" not in fixtures and about_storage
 
 
 class Reused:
@@ -64,7 +72,7 @@ def reused_database(postgres_server, tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def chosen_database(request, isolated_environment, monkeypatch):
-    if not request.config.getoption("postgresql"):
+    if not (request.config.getoption("postgresql") and "app" in request.fixturenames):
         return
     reused = request.getfixturevalue("reused_database")
     reused.empty()
@@ -78,6 +86,13 @@ def chosen_database(request, isolated_environment, monkeypatch):
         return real(home, None) if home.root != own else unused.pop() if unused else real(home, url)
 
     monkeypatch.setattr(database, "backend_for", backend_for)
+
+
+@pytest.fixture(scope="session")
+def service_database(request):
+    """Gives the variables that a service of the tests' own needs, to have a new database of the chosen kind."""
+    server = request.getfixturevalue("postgres_server") if request.config.getoption("postgresql") else None
+    return lambda: {"REMORA_DATABASE_URL": server.create_database()} if server else {}
 
 
 def kept_by(root):
