@@ -34,7 +34,7 @@ def run_operation(words: list[str], local: Mapping[str, str]) -> int:
     for name, field in operation["schema"]["properties"].items():
         if field.get("format") == "password":
             wanted = name in operation["schema"]["required"] or fields.get(name)
-            fields[name] = _ask_secret(name, field) if wanted else None
+            fields[name] = ask_secret(name, field) if wanted else None
         elif _is_phrase(operation, name):
             fields[name] = " ".join(fields[name]) if fields.get(name) else None
     text, data = _call(home, operation["name"], fields)
@@ -56,7 +56,7 @@ def _call(home: Home, name: str, fields: dict[str, Any]) -> tuple[str, dict[str,
         return reply.render(), reply.model_dump(mode="json")
 
 
-def _ask_secret(name: str, field: Mapping[str, Any]) -> str:
+def ask_secret(name: str, field: Mapping[str, Any]) -> str:
     """Never an option, which other programs and the shell's history would see."""
     if not sys.stdin.isatty():
         if not (line := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")):
@@ -117,10 +117,10 @@ def _options(field: Mapping[str, Any]) -> dict[str, Any]:
         field = field["items"]
     if "enum" in field:
         options["choices"] = field["enum"]
-    return options | {"type": _absolute if field.get("format") == "path" else _TYPES.get(field.get("type", ""), str)}
+    return options | {"type": absolute if field.get("format") == "path" else _TYPES.get(field.get("type", ""), str)}
 
 
-def _absolute(path: str) -> str:
+def absolute(path: str) -> str:
     # Another platform's absolute path can name a workspace that came with an archive.
     return path if path.startswith("/") or path[1:3] in (":\\", ":/") else str(Path(path).expanduser().resolve())
 

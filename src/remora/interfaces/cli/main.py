@@ -15,6 +15,10 @@ LOCAL = {
     "uninstall": ("cli.setup", "uninstall", "Disconnect it again. The memory stays."),
     "demo": ("cli.demo", "demo", "Show what Remora does, in a throwaway home."),
     "quiz": ("cli.quiz", "quiz", "Go through the facts and entities that are due for a refresher."),
+    "import honcho": ("cli.migrate", "honcho", "Bring over the memory in a Honcho server."),
+    "import hindsight": ("cli.migrate", "hindsight", "Bring over the memory in a Hindsight server."),
+    "import exomind": ("cli.migrate", "exomind", "Bring over the memory in an ExoMind account."),
+    "import cognition": ("cli.migrate", "cognition", "Bring over the memory in dsh-cognition-engine's folder."),
     "ui": ("cli.service", "ui", "Open the panel in a browser."),
     "config": ("cli.config", "config", "Show or change the settings."),
     "serve": ("cli.service", "serve", "Run the service in the foreground."),
@@ -62,12 +66,13 @@ def _run(words: list[str]) -> int:
         from remora.interfaces.hooks.command import hook
 
         return hook(words[1:])
-    if words and words[0] in LOCAL:
+    if command := next((name for name in (" ".join(words[:2]), *words[:1]) if name in LOCAL), None):
         from argparse import ArgumentParser
 
-        module, function, summary = LOCAL[words[0]]
-        parser = ArgumentParser(f"remora {words[0]}", description=summary)
-        return int(getattr(import_module(f"remora.interfaces.{module}"), function)(parser, words[1:]) or 0)
+        module, function, summary = LOCAL[command]
+        parser = ArgumentParser(f"remora {command}", description=summary)
+        run = getattr(import_module(f"remora.interfaces.{module}"), function)
+        return int(run(parser, words[len(command.split()) :]) or 0)
     from remora.interfaces.cli.derived import run_operation
 
     return run_operation(words, {name: summary for name, (_, _, summary) in LOCAL.items()})
