@@ -47,7 +47,7 @@ def test_a_new_version_of_a_document_does_not_bring_back_purged_words(move, bank
     move(bank)
     owner.forget(id=facts(owner)["The zebra cluster is in Frankfurt"]["id"], purge=True)
     bank.document("b", "d0", f"{text} Parking is free.")
-    assert "purged" in reasons(move(bank))["d0"] and owner.finds("weekdays") and not owner.finds("Frankfurt")
+    assert "purged" in reasons(move(bank))["b/d0"] and owner.finds("weekdays") and not owner.finds("Frankfurt")
 
 
 def test_a_purged_project_takes_only_what_is_newer(move, bank, owner):

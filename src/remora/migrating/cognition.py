@@ -24,6 +24,7 @@ _UNREAD = {
     "cognition-inbox.json": "it holds what was never accepted as memory",
     "wiki": "`remora import files` reads its pages",
 }
+_MADE_UP_CHARS = 16
 _FILE_BYTES = 512 * 1024 * 1024
 _RULE_STATES: dict[str, Any] = {"": "active", "active": "active", "pending": "proposed", "rejected": "rejected"}
 _TASK_STATES: dict[str, Any] = {"in_progress": "in_progress", "completed": "completed"}
@@ -136,7 +137,7 @@ def _fact(key: str, words: str, item: Object, named: dict[str, str]) -> Fact:
         key=key,
         text=words,
         # The plugin makes up a subject from the first characters, which names no question.
-        subject="" if words.lower().startswith(subject.lower()) else subject,
+        subject="" if subject.lower() == words[:_MADE_UP_CHARS].strip().lower() else subject,
         time=time,
         valid_from=start,
         valid_to=end or replaced,

@@ -15,6 +15,7 @@ from remora.attachments.documents import TEXT_CHARS
 from remora.documents import intake
 from remora.documents.keeping import Draft, add_documents, clean_tags, clean_title, drop
 from remora.documents.tables import documents
+from remora.documents.views import text_of
 from remora.errors import Conflict, Invalid, Refused
 from remora.migrating import records
 from remora.migrating.arrival import ACTOR, KEPT_OUT, Arrival
@@ -28,11 +29,10 @@ from remora.pages.triggers import read_trigger
 from remora.pages.versions import save_version
 from remora.projects.switches import Switches
 from remora.projects.things import cite
+from remora.safekeeping.statements import PURGED
 from remora.screening.screen import clean
-from remora.store.tables import audit
 from remora.topics.naming import screen_remark
 
-_WORDS_CUT = "cut purged words"
 _PAGE_TOKENS = (100, 4000)
 
 
@@ -99,7 +99,7 @@ def write_documents(arrival: Arrival, given: Sequence[records.Document]) -> None
             # Without its path, it has been stored anew here since.
             elif here[id_].digest == draft.digest or here[id_].path != draft.path:
                 arrival.outcome.count("document", "known")
-            elif connection.scalar(select(audit.c.id).filter_by(project=project, ref=id_, action=_WORDS_CUT).limit(1)):
+            elif PURGED in text_of(connection, here[id_]):
                 raise Refused("its new version could bring back words that were purged here")
             else:
                 writing[id_] = draft
