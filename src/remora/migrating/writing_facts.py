@@ -65,7 +65,8 @@ def write_facts(arrival: Arrival, given: Sequence[records.Fact]) -> None:
     ids = [arrival.id_of("fact", each.key) for each in given]
     arrival.look_up(facts, [*ids, *(arrival.id_of("fact", each.superseded_by) for each in given if each.superseded_by)])
     here = facts_by_id(connection, arrival.project, [id_ for id_ in ids if id_ in arrival.present])
-    forgotten = _forgotten_wordings(arrival, [each for id_, each in zip(ids, given, strict=True) if id_ not in here])
+    wording = cache(fingerprint_of)
+    forgotten = _forgotten(arrival, (wording(e.text) for id_, e in zip(ids, given, strict=True) if id_ not in here))
     labelled, cleaned = cache(lambda tag: label(tag, settings)), cache(lambda name: clean(name, settings))
     new: list[tuple[Fact, records.Fact]] = []
     for id_, each in zip(ids, given, strict=True):
@@ -73,7 +74,7 @@ def write_facts(arrival: Arrival, given: Sequence[records.Fact]) -> None:
             if not arrival.is_new("fact", id_, each):
                 _follow(arrival, here.get(id_), each)
                 continue
-            fact = _fact(arrival, id_, each, labelled)
+            fact = _fact(arrival, id_, each, labelled, wording)
             if fact.fingerprint in forgotten:
                 raise Refused(KEPT_OUT)
             new.append((fact, each))
@@ -85,17 +86,19 @@ def write_facts(arrival: Arrival, given: Sequence[records.Fact]) -> None:
         file_all(arrival, ((fact.id, each.topics) for fact, each in new))
 
 
-def _forgotten_wordings(arrival: Arrival, given: Sequence[records.Fact]) -> set[str]:
+def _forgotten(arrival: Arrival, fingerprints: Iterable[str]) -> set[str]:
     """What was forgotten here stays so, whichever way it first came in."""
     hidden = select(facts.c.fingerprint).where(facts.c.project_id.in_(seen_from(arrival.project)), facts.c.hidden)
     return {
         found
-        for batch in batches(fingerprint_of(each.text) for each in given)
+        for batch in batches(fingerprints)
         for found in arrival.connection.scalars(hidden.where(facts.c.fingerprint.in_(batch)))
     }
 
 
-def _fact(arrival: Arrival, id_: str, each: records.Fact, labelled: Callable[[str], str]) -> Fact:
+def _fact(
+    arrival: Arrival, id_: str, each: records.Fact, labelled: Callable[[str], str], wording: Callable[[str], str]
+) -> Fact:
     if len(each.text) > limits.FACT_CHARS:
         raise Refused(f"it has over {limits.FACT_CHARS:,} characters")
     text, time = screen_statement(each.text, arrival.settings), arrival.time_of(each)
@@ -105,7 +108,7 @@ def _fact(arrival: Arrival, id_: str, each: records.Fact, labelled: Callable[[st
         project_id=arrival.project,
         id=id_,
         text=text,
-        fingerprint=fingerprint_of(text),
+        fingerprint=wording(text),
         subject=labelled(each.subject)[: limits.NAME_CHARS] or subject_of(text),
         valid_from=start,
         valid_to=each.valid_to and max(each.valid_to, start or 0),
