@@ -31,7 +31,9 @@ _ONLY_LOOKS = ("list", "due")
 _HERE_TOO = ("status", "doctor", "glance")
 # What these read goes through `capture`.
 _CAPTURING = ("import_dsh", "import_claude_code", "import_codex")
+_FROM_PEERS = ("import_destination", "import_records")
 _ADVICE = {
+    **dict.fromkeys(_FROM_PEERS, "Run `remora logout`, import, log in again, and run `remora upload`."),
     "export_json": "`remora export markdown` writes what you may read there.",
     "relink_project": "`remora link` ties this folder to one of the server's projects.",
 }
@@ -45,7 +47,8 @@ def forward(login: Login, operation: Operation, call: Call, request: Any) -> Rep
     if operation.people is None and name not in _OWN_WAYS:
         if _is_about_memory(operation):
             advice = _ADVICE.get(name, "It is for the server's owner there, or for this home after `remora logout`.")
-            message = f"`{operation.command or name}` does not work while logged in to {login.url}. {advice}"
+            command = "import" if name in _FROM_PEERS else operation.command or name
+            message = f"`{command}` does not work while logged in to {login.url}. {advice}"
             raise Refused(message, code="logged_in")
         return None
     relay = Relay(account_of(call.app, login), operation, call, request)

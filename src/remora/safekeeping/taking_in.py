@@ -1,5 +1,6 @@
 """Merges an export into this home. It is checked and screened in a scratch database, then taken in all or nothing."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -7,7 +8,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import JSON, Connection, String, Table, func, select
 
 from remora.app import App
 from remora.archive.tables import messages, sessions
@@ -34,6 +35,7 @@ from remora.safekeeping.texts import Record, read_texts, write_texts
 from remora.screening.secrets import redact
 from remora.search.passages import erase
 from remora.search.searcher import Searcher
+from remora.search.tables import passages
 from remora.store.audit import record
 from remora.store.database import batches, insert_missing, put
 from remora.store.schema import metadata
@@ -41,6 +43,7 @@ from remora.store.scratch import scratch
 from remora.store.tables import audit
 
 _BATCH = 1000
+_OWN_ID = re.compile(r"[a-z]-[0-9a-f]{14}")
 _SUPERSESSION = ("superseded_at", "superseded_by", "valid_from", "valid_to")
 
 
@@ -93,13 +96,15 @@ def _stage(staged: Connection, path: Path, screen_secrets: bool, merged: Merged)
     short = lru_cache(maxsize=4096)(redact)
 
     def screened(text: str) -> str:
-        return short(text) if len(text) < 100 else redact(text)
+        return text if _OWN_ID.fullmatch(text) else short(text) if len(text) < 100 else redact(text)
 
     staged.exec_driver_sql("BEGIN")
     for name, records in read_export(path):
+        table = passages if name == TEXTS else metadata.tables[name]
+        keys = ("project_id", "ref") if name == TEXTS else table.primary_key.c.keys()
+        worded = {column.name for column in table.c if isinstance(column.type, String | JSON)}.difference(keys)
         for each in records if screen_secrets else ():
-            keys = ("project_id", "ref", "vectors") if name == TEXTS else metadata.tables[name].primary_key.c.keys()
-            clean = {column: map_text(value, screened) for column, value in each.items() if column not in keys}
+            clean = {column: map_text(each[column], screened) for column in worded & each.keys()}
             if any(each[column] != value for column, value in clean.items()):
                 each.update(clean, **({"vectors": []} if name == TEXTS else {}))
                 merged.redacted += 1
