@@ -22,7 +22,7 @@ def from_a_machine(call: Call) -> None:
 
 class SaidThere(Model):
     key: Name
-    role: Literal["user", "assistant"]
+    role: Literal["user", "assistant", "other"]
     text: str
     time: Millis
     speaker: str | None = Field(None, max_length=limits.NAME_CHARS)
