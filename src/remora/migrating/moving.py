@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from remora.errors import RemoraError
+from remora.files import remove
 from remora.home import Home
 from remora.migrating import cognition
 from remora.migrating.configs import Config
@@ -57,7 +58,7 @@ class Progress:
 
     def finish(self) -> None:
         if self._kept:
-            self._file.unlink(missing_ok=True)
+            remove(self._file)
 
 
 class Move:
