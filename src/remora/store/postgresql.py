@@ -77,7 +77,7 @@ class PostgreSQL:
 
     def __init__(self, address: str) -> None:
         """`address` is the URL without its scheme."""
-        self._options = _CLIENT | _parsed(address) | {"client_encoding": "UTF8"}
+        self._options: dict[str, Any] = _CLIENT | _parsed(address) | {"client_encoding": "UTF8"}
         host, port, name = (self._options.get(part) for part in ("host", "port", "dbname"))
         self.place = f"PostgreSQL at {host or 'localhost'}{f':{port}' if port else ''}{f'/{name}' if name else ''}"
         self.engine = create_engine(

@@ -1,7 +1,7 @@
 """Reads that are made before every prompt, where SQLAlchemy's own work would take longer than the database's."""
 
 from collections import namedtuple
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -18,8 +18,8 @@ class _Form(NamedTuple):
     """The statement for one database and one length of each list."""
 
     state: ExpandedState
-    sending: dict[str, Convert]
-    receiving: dict[int, Convert]
+    sending: Mapping[str, Convert]
+    receiving: Mapping[int, Convert]
 
 
 class Prepared:

@@ -21,6 +21,7 @@ LOCAL = {
     "import cognition": ("cli.migrate", "cognition", "Bring over the memory in dsh-cognition-engine's folder."),
     "ui": ("cli.service", "ui", "Open the panel in a browser."),
     "config": ("cli.config", "config", "Show or change the settings."),
+    "move": ("cli.moving", "move", "Move this home's memory into an empty PostgreSQL database."),
     "serve": ("cli.service", "serve", "Run the service in the foreground."),
     "worker": ("cli.service", "worker", "Run only the background jobs of a shared database."),
     "start": ("cli.service", "start", "Start the service in the background."),
