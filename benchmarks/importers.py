@@ -68,7 +68,7 @@ def timed_import(service: Service, source: str, url: str | None) -> tuple[int, f
 
     client = Client(service.home)
     order = Order(source, str(service.folder / "projects" / source), chosen=True)
-    move, began = Move(client.call, client.home, order, lambda _: None), time.perf_counter()
+    move, began = Move(client.call, client.home, order, lambda *_, **__: None), time.perf_counter()
     with patch.object(Server, "_exchange", timed_exchange):
         result = move.from_server(Config(url)) if url else move.from_files(service.folder)
     found = any(service.search(source, question) for question in synthetic.questions(3))

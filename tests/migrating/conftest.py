@@ -57,7 +57,9 @@ def move(owner, home, workspace):
 
     def run(origin, key=None, **options):
         source = "cognition" if isinstance(origin, Path) else type(origin).__name__.lower()
-        moving = Move(call, home, Order(source, **{"workspace": workspace, "chosen": True} | options), lambda _: None)
+        moving = Move(
+            call, home, Order(source, **{"workspace": workspace, "chosen": True} | options), lambda *_, **__: None
+        )
         if source == "cognition":
             return moving.from_files(origin)
         return moving.from_server(config_for(source, origin.url, key))

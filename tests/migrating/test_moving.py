@@ -5,7 +5,7 @@ import json
 import pytest
 
 from remora.errors import Invalid, RemoraError, Unavailable
-from remora.migrating import moving
+from remora.migrating import moving, server
 from tests.migrating.conftest import counts, facts, reasons, save
 from tests.migrating.stand_ins import Answer, Hindsight
 from tests.safekeeping.conftest import entries
@@ -102,6 +102,15 @@ def test_a_stopped_run_keeps_what_it_read_and_goes_on_from_there(move, bank, own
     assert not list((home.root / "imports").iterdir())
     owner.forget(id=owner.search(query="Runbook 0")["hits"][0]["id"])
     assert not facts(owner)
+
+
+def test_ctrl_c_keeps_what_was_read(move, bank, owner, monkeypatch):
+    def interrupt(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(server, "sleep", interrupt)
+    bank.interfere = lambda path: Answer(429, {}) if path.endswith("/d3") else None
+    assert move(bank).stopped == "Interrupted." and len(owner.finds("Runbook")) == 3
 
 
 def test_one_failing_document_does_not_stop_the_rest(move, bank):

@@ -73,6 +73,18 @@ def test_each_bank_goes_to_its_own_project(move, hindsight, owner, app, tmp_path
     assert 'remora project relink "个人"' in report.render()
 
 
+def test_an_empty_bank_leaves_no_project(move, hindsight, owner):
+    hindsight.bank("coding-agent::scratch")
+    assert move(hindsight, chosen=False).render().endswith("nothing") and not owner.list_projects()["projects"]
+
+
+def test_one_memory_for_all_folders_can_stay_so(move, honcho, app, tmp_path):
+    honcho.message("dsh", "s", "user", "The okapi lives in the forest")
+    honcho.conclusion("dsh", "shared-knowledge", "user", "The user studies the okapi", session_id="s")
+    move(honcho, chosen=False, project="user")
+    assert len(Caller(app, by_agent=True, workspace=str(tmp_path / "any"), agent="dsh").finds("okapi")) == 2
+
+
 def test_a_bank_stays_with_the_project_that_was_chosen_for_it(move, hindsight, owner):
     hindsight.memory("notes", "Zebras sleep standing")
     hindsight.memory("other", "Zebras eat grass")

@@ -10,7 +10,9 @@ from tests.migrating import stand_ins
 
 def move(served, source, peer, workspace):
     client = Client(served.home)
-    assert Move(client.call, client.home, Order(source, workspace), lambda _: None).from_server(Config(peer.url)).ok
+    assert (
+        Move(client.call, client.home, Order(source, workspace), lambda *_, **__: None).from_server(Config(peer.url)).ok
+    )
 
 
 def test_a_honcho_client_sees_its_messages_and_conclusions(served, bank, workspace):

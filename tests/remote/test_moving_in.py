@@ -12,7 +12,9 @@ def test_an_import_from_a_peer_is_refused_with_the_way_that_works(laptop, alice,
         def call(name, **body):
             return getattr(laptop, name)(**body)
 
-        return Move(call, laptop.app.home, Order("cognition", str(laptop.folder)), lambda _: None).from_files(file)
+        return Move(call, laptop.app.home, Order("cognition", str(laptop.folder)), lambda *_, **__: None).from_files(
+            file
+        )
 
     with pytest.raises(Refused, match=r"`import` does not work while logged in .* `remora upload`"):
         move()

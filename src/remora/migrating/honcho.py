@@ -81,8 +81,11 @@ class _Workspace:
         known = set(self._peers)
         for observer, observed in sorted(view for view in views if known.issuperset(view)):
             if (part := f"{self._name}/{observer}/{observed}") not in done:
-                yield from self._card(observer, observed)
-                yield Done(part=part)
+                try:
+                    yield from self._card(observer, observed)
+                    yield Done(part=part)
+                except Declined as error:
+                    yield error.note("card", f"{observer}/{observed}")
 
     def _session(self, session: str) -> Iterator[Item]:
         path = f"{self._path}/sessions/{segment(session)}"

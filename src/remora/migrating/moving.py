@@ -62,10 +62,12 @@ class Progress:
 
 
 class Move:
-    def __init__(self, call: Callable[..., dict[str, Any]], home: Home, order: Order, tell: Callable[[str], None]):
-        """`call` runs an operation, and `tell` shows progress."""
+    def __init__(self, call: Callable[..., dict[str, Any]], home: Home, order: Order, tell: Callable[..., None]):
+        """`call` runs an operation, and `tell(text, at_once=False)` shows progress."""
         self._call, self._home, self._order, self._tell = call, home, order, tell
+        self._asked: dict[str, Any] = {}
         self._where: dict[str, Any] = {}
+        self._settled = False
         self._batch: list[dict[str, Any]] = []
         self._parts: list[str] = []
         self._waiting = self._chars = self._sent = 0
@@ -75,7 +77,7 @@ class Move:
 
     def from_server(self, config: Config) -> Report:
         reader = import_module(f"remora.migrating.{self._order.source}")
-        with closing(Server(config, self._tell)) as server:
+        with closing(Server(config, lambda text: self._tell(text, at_once=True))) as server:
             return self._run(config.url, lambda done: reader.read(server, self._order.banks, done))
 
     def _run(self, origin: str, read: Callable[[Progress], Iterable[Item]]) -> Report:
@@ -113,30 +115,26 @@ class Move:
                 self._queue(item)
 
     def _open(self, bank: Bank | None) -> None:
+        """Only asks where it would go, so that an empty bank leaves no project behind."""
         order, workspace, folder = self._order, self._order.workspace, "chosen"
         if bank and not (order.chosen or order.project):
             is_here = bank.name == PER_REPOSITORY + Folder.at(workspace).root().name
             mapped = bank.folder if bank.folder and Path(bank.folder).is_dir() else None
             workspace, folder = mapped or workspace, "likely" if mapped or is_here else "unrelated"
-        reply = self._call(
-            "import_destination",
-            workspace=workspace,
-            project=order.project,
-            bank=bank and bank.name,
-            aliases=bank.aliases if bank else [],
-            folder=folder,
-            first=not self._report.banks,
-            dry_run=order.dry_run,
-        )
+        self._asked = {"workspace": workspace, "project": order.project, "folder": folder}
+        self._asked |= {"bank": bank.name, "aliases": bank.aliases} if bank else {}
+        reply = self._call("import_destination", **self._asked, dry_run=True)
+        name = Folder.at(workspace).root().name
         if bank and folder == "unrelated":
             workspace, name = bank_workspace(bank.name), bank.name
-        else:
-            name = Folder.at(workspace).root().name
-        self._where = {"workspace": workspace, "project": reply["id"]}
-        report = BankReport(bank.name if bank else None, reply["name"] or name, reply["has_folder"])
+        self._where, self._settled = {"workspace": workspace, "project": reply["id"]}, order.dry_run
+        self._report.banks.append(BankReport(bank.name if bank else None, reply["name"] or name, reply["has_folder"]))
+
+    def _settle(self) -> None:
+        reply = self._call("import_destination", **self._asked, first=not self._sent)
+        self._where["project"], self._settled = reply["id"], True
         for taken in reply["taken"]:
-            report.note(Note(kind="alias", key=taken, reason="the name leads to another project here"))
-        self._report.banks.append(report)
+            self._report.banks[-1].note(Note(kind="alias", key=taken, reason="the name leads to another project here"))
 
     def _queue(self, record: Record) -> None:
         report, said = self._report.banks[-1], record.messages if isinstance(record, Conversation) else []
@@ -159,10 +157,12 @@ class Move:
         self._tell(f"Importing {report.bank or self._order.source}: {self._sent + self._waiting:,} records read")
 
     def _send(self) -> None:
-        batch, parts = self._batch, self._parts
-        self._sent += self._waiting
+        batch, parts, waiting = self._batch, self._parts, self._waiting
         self._batch, self._parts, self._waiting, self._chars = [], [], 0, 0
         if batch:
+            if not self._settled:
+                self._settle()
+            self._sent += waiting
             order = self._order
             reply = self._call(
                 "import_records", **self._where, source=order.source, records=batch, dry_run=order.dry_run

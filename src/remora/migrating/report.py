@@ -49,7 +49,7 @@ class BankReport:
             named = ", ".join(keys[:_KEYS_SHOWN]) + more
             what = f"Note on {kind} {named}" if came else f"Left out {count:,} {_plural(kind, count)} ({named})"
             lines.append(f"  {what}: {reason.rstrip('.')}.")
-        if not self.has_folder:
+        if not self.has_folder and self.outcome.counts:
             lines.append(
                 f'  No folder uses this project yet. To choose one: remora project relink "{self.project}" FOLDER'
             )

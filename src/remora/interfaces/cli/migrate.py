@@ -52,7 +52,7 @@ honcho, hindsight, exomind, cognition = (
 
 
 @contextmanager
-def _progress() -> Iterator[Callable[[str], None]]:
+def _progress() -> Iterator[Callable[..., None]]:
     """Redrawn at a terminal, and a line now and then elsewhere."""
     last, live = time.monotonic(), None
     if sys.stderr.isatty():
@@ -62,9 +62,9 @@ def _progress() -> Iterator[Callable[[str], None]]:
         live = Console(stderr=True).status("Reading")
         live.start()
 
-    def tell(text: str) -> None:
+    def tell(text: str, at_once: bool = False) -> None:
         nonlocal last
-        if "waiting" in text or time.monotonic() - last >= (0.1 if live else _PLAIN_SECONDS):
+        if at_once or time.monotonic() - last >= (0.1 if live else _PLAIN_SECONDS):
             last = time.monotonic()
             if live:
                 live.update(escape(printable(text)))
