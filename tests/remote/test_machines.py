@@ -24,7 +24,7 @@ def test_a_dsh_turn_is_recalled_on_the_other_machine_also_across_an_outage(serve
     origin.commit("Begin")
     with Machine(tmp_path / "desk") as desk:
         here, there = Repo(desk.workspace("shop"), origin).top, Repo(workspace, origin).top
-        Client(desk.home).call("log_in", url=network.url, token=token, workspace=here)
+        desk.remora("login", network.url, "--token", token, "--workspace", str(here))
         assert "remora link" in cli("login", network.url, stdin=f"{token}\n").stdout
         cli("link", "shop")
         laptop = Client(as_agent=True)

@@ -24,10 +24,16 @@ READING = {
     *("list_pages", "preview_page", "page_source", "page_history"),
     *("entity", "entities", "review_due"),
     *("model_status", "try_model", "usage", "extraction_status", "extract_now"),
+    *("export_text", "repository_holdings", "texts_to_anchor", "list_anchors", "why_named"),
     *("dsh_model_wait", "dsh_model_take", "dsh_model_answer"),
 }
 # These are other ways in to `capture`, which `ingest` and `import_dsh` stand for.
 CAPTURING = {"dsh_events", "hook_event", "import_claude_code", "import_codex"}
+# These need a server and a machine that is logged in to it. tests/remote looks at their entries.
+REMOTE = {
+    *("log_in", "log_out", "link", "outbox", "upload", "bring_along", "keep_transcript", "keep_attachment_text"),
+    *("keep_file", "keep_repository", "keep_anchors"),
+}
 
 
 @pytest.mark.sqlite
@@ -127,7 +133,7 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     for name in ("set_lock", "unlock", "lock", "remove_lock"):
         run(name, **({} if name == "lock" else {"passphrase": "zebra passphrase"}))
 
-    assert OPERATIONS.keys() - READING - CAPTURING - ran == set(), "run it here, or list it as reading"
+    assert OPERATIONS.keys() - READING - CAPTURING - REMOTE - ran == set(), "run it here, or list it as reading"
     assert "zebra" not in str(entries(app)).lower()
 
 

@@ -88,6 +88,7 @@ def _with_the_server(call: Call, request: FromHost, own: StatusReply) -> StatusR
     theirs, away = standing.theirs, standing.away
     told = own.model_dump(include={"version", "activity", "repository", "last_error"}) | {
         "server": f"{standing.url} as {standing.person}" + (f". {away}" if away else ""),
+        "last_capture": standing.last_capture and clock.to_datetime(standing.last_capture),
         "waiting": standing.waiting,
         "rejected": standing.rejected,
         "offer": standing.offer.text() if standing.offer and not call.by_agent else None,

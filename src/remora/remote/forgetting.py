@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from remora.archive.messages import message_id
-from remora.errors import Invalid, NotFound
+from remora.errors import Invalid, NotFound, RemoraError
 from remora.operation import Reply
 from remora.projects.exclusions import WHOLE_PROJECT, exclude
 from remora.projects.scopes import USER_WIDE
@@ -104,13 +104,18 @@ def _without(entry: Entry, id_: str) -> Entry | None:
 
 
 def purge_project(relay: Relay) -> Reply:
-    """It needs the server's word, since only a project's admin may."""
+    """It does not wait: the server says whether this person may."""
     if not relay.request.confirm:
         raise Invalid(f"This removes all memory of {relay.request.project} for good. Add --confirm to go ahead.")
     project = relay.held_project()
-    _revise(relay, lambda entry: None if _in(relay, project, entry) else entry, WAITING, REJECTED)
+    removed = _revise(relay, lambda entry: None if _in(relay, project, entry) else entry, WAITING, REJECTED)
     relay.app.part(Recent).clear()
-    reply: Reply = relay.read()
+    try:
+        reply: Reply = relay.read()
+    except RemoraError as error:
+        if error.code != "not_found":
+            raise
+        reply = ForgetReply(id=relay.account.links.there(project), removed=removed, purged=True)
     with suppress(NotFound):
         relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project}))
     _mark(relay, project, WHOLE_PROJECT)

@@ -60,7 +60,7 @@ def forward(login: Login, operation: Operation, call: Call, request: Any) -> Rep
 def _is_about_memory(operation: Operation) -> bool:
     fields, command = operation.request.model_fields, operation.command or ""
     about_people = operation.handler.__module__.startswith("remora.people.")
-    return about_people or command.startswith("import ") or ("project" in fields and operation.name != "show_config")
+    return about_people or command.startswith("import ") or "project" in fields
 
 
 def _writes(relay: Relay) -> bool:
@@ -105,6 +105,11 @@ def _switch(relay: Relay) -> Reply:
     return _here(relay)
 
 
+def _show_config(relay: Relay) -> Reply:
+    project = relay.request.project and known_here(relay.account, relay.request.project)
+    return relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project}))
+
+
 def _read(relay: Relay) -> Reply:
     return as_shown(relay.app, relay.ask("read", relay.body()))
 
@@ -126,6 +131,7 @@ _OWN_WAYS: dict[str, Callable[[Relay], Reply]] = {
     "first_answer": prompts.first_answer,
     "ingest": _here,
     "switch": _switch,
+    "show_config": _show_config,
     "store": _store,
     "read": _read,
     "list_projects": _list_projects,

@@ -20,6 +20,7 @@ from remora.errors import Invalid
 from remora.operation import Call, InProject, Name, Reply, Request, operation
 from remora.people.gate import enter
 from remora.people.grants import granted
+from remora.people.tables import shares
 from remora.projects.finding import writable_project
 from remora.projects.people_tables import grants
 from remora.projects.scopes import USER_WIDE, is_team, scope_of, team_of
@@ -28,7 +29,7 @@ from remora.projects.things import Ref
 from remora.remote.shapes import AttachedThere, DocumentThere, Label, Millis, SaidThere, Words, from_a_machine
 from remora.repository.tables import commits
 from remora.safekeeping.markdown import markdown_blocks
-from remora.safekeeping.project_operations import merge
+from remora.safekeeping.project_operations import merging
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean
 from remora.search.dates import zone_of
@@ -145,7 +146,7 @@ class BringRequest(InProject):
 
 
 class Brought(Reply):
-    moved: bool = Field(description="False if others have access to it.")
+    moved: bool = Field(description="False if it was shared.")
 
 
 @operation(people="read")
@@ -154,17 +155,18 @@ def bring_along(call: Call, request: BringRequest) -> Brought:
     from_a_machine(call)
     target, source = writable_project(call.app, request), enter(call, "admin", request.source, None)[0]
     team = team_of(source)
-    with call.app.db.write() as connection:
+    with call.app.db.read() as connection:
         members = connection.scalars(select(grants.c.person).filter_by(team=team)).all()
-        if source == target or not is_team(team) or not is_team(team_of(target)) or members != [call.person]:
-            return Brought(moved=False)
+        shared = connection.execute(select(shares).filter_by(team=team, shared=True).limit(1)).first()
+    if source == target or not (is_team(team) and is_team(team_of(target))) or shared or members != [call.person]:
+        return Brought(moved=False)
+    with merging(call) as (connection, move):
         # The team has the repository already, or gets it with the next sync.
         read = select(documents.c.id).filter_by(project_id=team).where(documents.c.origin.in_(("repository", "survey")))
         for table, ids in ((documents, read), (commits, select(commits.c.id).filter_by(project_id=team))):
             drop(connection, team, table, connection.scalars(ids.filter_by(hidden=False)).all())
-    for scope in (source, team):
-        merge(call, scope, target)
-    with call.app.db.write() as connection:
+        for scope in (source, team):
+            move(scope, target)
         connection.execute(grants.delete().filter_by(team=team))
         connection.execute(places.delete().filter_by(key=f"@{team}"))
         # Another machine of this person may be linked to it, and follows.

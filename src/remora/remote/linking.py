@@ -33,9 +33,9 @@ def relink(account: Account, workspace: str, to: str | None, remove: bool) -> tu
             with app.db.write() as connection:
                 move_rows(connection, target["id"], project)
         if stand_in and account.ask("bring_along", {"source": stand_in}, project)["moved"]:
-            notes.append("What was remembered here since the login came along, and only you can read it.")
+            notes.append("What was remembered here since the login came along, as your private memory.")
         elif stand_in:
-            notes.append(f"What was remembered here so far stays in {stand_in}, since others have access to that.")
+            notes.append(f"What was remembered here so far stays in {stand_in}, since you have shared that.")
         notice(app, workspace)
     if offer := links.offer_for(project):
         notes.append(offer.text())

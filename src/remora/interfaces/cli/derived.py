@@ -32,7 +32,7 @@ def run_operation(words: list[str], local: Mapping[str, str]) -> int:
     fields = vars(parser_for(operation).parse_args(words[length:]))
     as_json = fields.pop("json", False)
     for name, field in operation["schema"]["properties"].items():
-        if field.get("format") == "password":
+        if field.get("format") == "password" and not isinstance(fields.get(name), str):
             wanted = name in operation["schema"]["required"] or fields.get(name)
             fields[name] = ask_secret(name, field) if wanted else None
         elif _is_phrase(operation, name):
@@ -57,7 +57,7 @@ def _call(home: Home, name: str, fields: dict[str, Any]) -> tuple[str, dict[str,
 
 
 def ask_secret(name: str, field: Mapping[str, Any]) -> str:
-    """Never an option, which other programs and the shell's history would see."""
+    """Unlike an option, this is seen neither by other programs nor by the shell's history."""
     if not sys.stdin.isatty():
         if not (line := sys.stdin.readline().removeprefix("\ufeff").rstrip("\r\n")):
             raise Invalid(f"Type the {name} at a terminal, or give it as a line on standard input.")
@@ -104,6 +104,8 @@ def parser_for(operation: Mapping[str, Any]) -> ArgumentParser:
         if name in _UNLISTED:
             options["help"] = SUPPRESS
         parser.add_argument(f"--{name.replace('_', '-')}", **options)
+    for name in (name for name in secrets if fields[name].get("x-option")):
+        parser.add_argument(f"--{name}", help="For scripts; other programs can see it. Left out, it is asked for.")
     parser.add_argument("--json", action="store_true", help="Print the reply as JSON.")
     return parser
 
