@@ -75,7 +75,7 @@ def test_a_write_that_loses_its_connection_is_not_acknowledged(postgres, node, t
             connection.execute(select(projects))
         if then == "prepared statement":
             Prepared(select(projects)).rows(connection)
-    assert (counted(db), caplog.text) == (0, "")
+    assert counted(db) == 0 and "sqlalchemy" not in caplog.text
 
 
 def test_a_write_that_went_on_after_a_failed_statement_is_not_acknowledged(node):

@@ -58,7 +58,7 @@ def move(parser: ArgumentParser, words: list[str]) -> None:
         print("  Run `remora config set database_url`, give it the URL, and run `remora stop`.")
         print("  Until then this home goes on using SQLite, and what it stores there is not moved.")
     print("  Check with `remora doctor`, and set up backups: Remora takes no snapshots of PostgreSQL.")
-    print(f"  Then delete {file}. It is unchanged, and no purge will reach it.")
+    print(f"  Then delete {file} and {home.snapshots}. They are unchanged, and purges will miss them.")
 
 
 def _show(table: str, count: int) -> None:
