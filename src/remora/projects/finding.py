@@ -14,6 +14,7 @@ from remora.projects.scopes import TEAM, USER_WIDE, is_user_wide, person_of, sco
 from remora.projects.tables import aliases, places, projects
 from remora.store.database import put
 from remora.store.ids import new_id
+from remora.store.prepared import Prepared
 
 BANKS = "/remora-bank/"
 """A workspace under this is no folder, but the name of another memory system's bank."""
@@ -21,7 +22,7 @@ BANKS = "/remora-bank/"
 # Stands as the identity of a subfolder or worktree, whose row counts only once the folder is gone.
 _INSIDE = "inside"
 
-_AT_KEY = select(places).where(places.c.key == bindparam("key")).order_by(places.c.seen_at.desc())
+_AT_KEY = Prepared(select(places).where(places.c.key == bindparam("key")).order_by(places.c.seen_at.desc()))
 _WITH_IDENTITY = select(places).where(places.c.identity == bindparam("identity")).order_by(places.c.seen_at.desc())
 
 
@@ -131,7 +132,7 @@ def _settle(app: App, workspace: str, *, create: bool) -> str | None:
 
 def _recognised(connection: Connection, start: Folder, root: Folder) -> str | None:
     """The project, if nothing new has to be recorded about the folder."""
-    seen = connection.execute(_AT_KEY, {"key": start.key}).all()
+    seen = _AT_KEY.rows(connection, key=start.key)
     identity = start.identity()
     if project := next((str(place.project_id) for place in seen if place.identity == identity), None):
         return project
@@ -147,7 +148,7 @@ def _moved_here(connection: Connection, folder: Folder) -> str | None:
     earlier = connection.execute(_WITH_IDENTITY, {"identity": identity}).all() if identity else []
     for place in earlier:
         # A new folder at the old path was given the project before the move came to light.
-        for heir in connection.execute(_AT_KEY, {"key": place.key}).all():
+        for heir in _AT_KEY.rows(connection, key=place.key):
             if heir.seen_at >= place.seen_at and heir.identity != identity and not _same_remote(place, heir.remote):
                 connection.execute(places.delete().where(places.c.key == heir.key, places.c.identity == heir.identity))
     return str(earlier[0].project_id) if earlier else None
@@ -158,7 +159,7 @@ def _taken_over(connection: Connection, folder: Folder) -> str | None:
 
     A clone of another repository is another project, whatever became of the old folder.
     """
-    seen = [place for place in connection.execute(_AT_KEY, {"key": folder.key}).all() if place.identity != _INSIDE]
+    seen = [place for place in _AT_KEY.rows(connection, key=folder.key) if place.identity != _INSIDE]
     if not seen:
         return None
     last = seen[0]

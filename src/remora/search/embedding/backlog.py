@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, bindparam, select
 
 from remora.projects.revisions import current_revision
-from remora.search.embedding.queries import LACKS_VECTOR, all_projects
+from remora.search.embedding.queries import LACKS_VECTOR, projects_with_passages
 from remora.search.tables import passages, vectors
 from remora.store.database import Database
 
@@ -44,7 +44,7 @@ class Backlog:
 
     def count(self) -> int:
         with self._lock, self._db.read() as connection:
-            return sum(len(self._catch_up(connection, project).rows) for project in all_projects(connection))
+            return sum(len(self._catch_up(connection, project).rows) for project in projects_with_passages(connection))
 
     def newest(self, project: str, limit: int) -> list[int]:
         with self._lock, self._db.read() as connection:

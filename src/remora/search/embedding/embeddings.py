@@ -13,7 +13,7 @@ from remora.errors import Invalid, RemoraError
 from remora.jobs.queue import enqueue, wake
 from remora.search.embedding.loading import NotDownloaded, Progress, load_model
 from remora.search.embedding.model import Model
-from remora.search.embedding.queries import all_projects
+from remora.search.embedding.queries import projects_with_passages
 
 if TYPE_CHECKING:
     from pydantic import SecretStr
@@ -175,7 +175,7 @@ class Embeddings:
             progress(_LOADING)
             # Before it counts as ready, so that status never shows it ready with work left and nothing pending.
             with self._app.db.write() as connection:
-                for project in all_projects(connection):
+                for project in projects_with_passages(connection):
                     enqueue(connection, "embed", project)
         except _Abandoned:
             return _Status("off")

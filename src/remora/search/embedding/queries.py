@@ -12,5 +12,5 @@ LACKS_VECTOR = and_(
 )
 
 
-def all_projects(connection: Connection) -> list[str]:
+def projects_with_passages(connection: Connection) -> list[str]:
     return list(connection.scalars(select(revisions.c.project)))
