@@ -1,8 +1,8 @@
 """What holds for the native API holds through each protocol."""
 
+import os
 import re
 import subprocess
-import sys
 from contextlib import suppress
 from importlib import import_module
 from itertools import cycle
@@ -11,6 +11,9 @@ from typing import get_args
 import pytest
 
 from remora.errors import Invalid
+from remora.home import own_command
+from remora.launcher import stop_service
+from tests.dsh.harness import eventually
 from tests.protocols.conftest import serving
 
 SECRET = "sk-proj-" + "a1B2c3D4e5F6g7H8" * 3
@@ -44,17 +47,20 @@ def reads(bank):
     }
 
 
-def test_nothing_is_served_or_imported_until_switched_on(tmp_path):
+def test_only_those_that_are_switched_on_are_served(tmp_path):
     with serving(tmp_path, ["exomind"]) as served:
         assert served.ok("GET /search", q="x")["results"] == []
         for route in ("POST /v3/workspaces", "GET /version"):
             assert served.send(route).json()["error"]["code"] == "not_found"
-    script = (
-        "import sys; from remora.assembly import open_app; from remora.home import Home;"
-        "from remora.interfaces.http.service import _Service; _Service(open_app(Home()));"
-        "print([name for name in sys.modules if 'remora.interfaces.protocols' in name])"
-    )
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "[]\n"
+
+
+def test_nothing_is_imported_while_they_are_off(home, tmp_path):
+    log, environment = tmp_path / "imports", os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    with log.open("wb") as imports, subprocess.Popen([*own_command(), "serve"], env=environment, stderr=imports):
+        eventually(home.owner_address.exists, 120)
+        stop_service(home)
+    assert b"remora.interfaces.http.api" in log.read_bytes()
+    assert b"remora.interfaces.protocols" not in log.read_bytes()
 
 
 def test_strangers_are_refused_in_the_protocols_form(served, bank):
@@ -155,4 +161,4 @@ def test_a_persons_token_reaches_only_their_own_bank_of_that_name(served, bank):
 
     assert len(showing(alice)) >= 10
     assert showing(bob) == showing(served.agent_token) == set()
-    served.refusal(403, "GET /v1/default/banks", token=alice)
+    assert {each["fact_count"] for each in served.ok("GET /v1/default/banks", token=bob)["banks"]} == {0}

@@ -71,7 +71,7 @@ def _project(memory: Memory) -> ProjectView:
         if each.id == id_:
             return each
     if id_:
-        raise unsupported("a bank's settings and aliases while logged in to a team server")
+        raise unsupported("a bank's settings and aliases on a team server")
     raise NotFound(f"There is no bank {memory.bank!r}.")
 
 
