@@ -104,6 +104,6 @@ def run(options: Namespace) -> None:
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--records", type=int, default=6000, help="From each peer.")
+    parser.add_argument("--records", type=int, default=5000, help="From each peer.")
     parser.add_argument("--page", type=Path, default=report.PAGE, help="The page that gets the table.")
     run(parser.parse_args())

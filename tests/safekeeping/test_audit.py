@@ -52,6 +52,8 @@ def test_every_writing_operation_leaves_an_entry_and_none_holds_text(app, owner,
     stripes.commit("Zebra in a commit", {"README.md": "Zebra in a doc"})
     run("import_git", path=str(stripes.top))
     run("import_files", path=str(stripes.top / "README.md"), title="Zebra file")
+    run("import_destination", bank="zebra bank")
+    run("import_records", source="cognition", records=[{"kind": "fact", "key": "zebra", "text": "Zebra moved in"}])
     run("import_dsh", path=archive("Zebra from an archive"))
     one = run("store", text="Zebra builds with Gradle", subject="zebra build", tags=["zebra"])["id"]
     owner.store(text="Zebra builds with Maven", subject="zebra build")
