@@ -1,6 +1,7 @@
 """The terms of all passages, end to end. A search reads a few hundred stretches, so most of a long list is on disk."""
 
 import logging
+import mmap
 import tempfile
 import threading
 import weakref
@@ -42,29 +43,25 @@ class TermCodes:
             if len(self._newer) > self._room:
                 self._move_to_disk()
 
-    def read(self, start: int, end: int) -> Array:
-        with self._lock:
-            newer = self._newer["code"][max(start - self._moved, 0) : max(end - self._moved, 0)]
-            if self._older is None or start >= self._moved:
-                return newer
-            self._older.seek(start * _CODE.itemsize)
-            older = self._older.read((min(end, self._moved) - start) * _CODE.itemsize)
-            return np.concatenate([np.frombuffer(older, _CODE), newer])
-
     def take(self, starts: Array, lengths: Array) -> Array:
         """These stretches, joined."""
-        ends = starts + lengths
-        breaks = starts[1:] != ends[:-1]
-        if not breaks.any():
-            return self.read(int(starts[0]), int(ends[-1]))
         with self._lock:
-            if starts.min() >= self._moved:
-                return self._newer["code"].take(spans(starts - self._moved, lengths))
-        runs = starts[np.append(True, breaks)].tolist(), ends[np.append(breaks, True)].tolist()
-        return np.concatenate(list(map(self.read, *runs)))
+            newer, starts = self._newer["code"], starts - self._moved
+            if not self._moved or starts.min() >= 0:
+                adjoining = (starts[1:] - starts[:-1] == lengths[:-1]).all()
+                return newer[starts[0] : starts[-1] + lengths[-1]] if adjoining else newer.take(spans(starts, lengths))
+            assert self._older is not None
+            places = spans(starts, lengths)
+            codes, old = np.empty(len(places), _CODE), places < 0
+            codes[~old] = newer.take(places[~old])
+            # Mapped only for the moment, so that no page stays resident. Hundreds of reads would each have to win
+            # the interpreter back from whatever runs beside them.
+            with mmap.mmap(self._older.fileno(), self._moved * _CODE.itemsize, access=mmap.ACCESS_READ) as older:
+                codes[old] = np.frombuffer(older, _CODE).take(places[old])
+            return codes
 
     def slice(self, start: int, end: int) -> Arrays:
-        return {"code": self.read(start, end)}
+        return {"code": self.take(np.array([start]), np.array([min(end, len(self)) - start]))}
 
     def restore(self, size: int, slices: Iterable[Arrays]) -> None:
         for arrays in slices:
