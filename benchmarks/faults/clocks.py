@@ -33,7 +33,7 @@ def run(plan: Plan) -> str:
                 rig.restart()
             rig.settle()
             when = f"With the clock {days} days off,"
-            current = "".join(rig.finds("tests"))
+            current = "".join(hit["text"] for hit in rig.ask("search", query="tests")["hits"] if hit["kind"] == "fact")
             require("Vitest" in current and "Jest" not in current, f"{when} the newer fact must hold.", current)
             require("Vitest" in (brief := rig.ask("brief")["text"]), f"{when} the brief must have it.", brief)
             rig.ask("switch", capture=False)

@@ -4,6 +4,7 @@ import json
 import shutil
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from random import Random
 
@@ -22,7 +23,9 @@ def _write_enough_to_index(ledger: Ledger) -> None:
 
 
 def _keyword_index_is_written(rig: Rig) -> bool:
-    return any(file.read_bytes().startswith(b'{"') for file in rig.home.glob("index/*/*/checksums.json"))
+    with suppress(FileNotFoundError):
+        return any(file.read_bytes().startswith(b'{"') for file in rig.home.glob("index/*/*/checksums.json"))
+    return False
 
 
 def _harm_index(rig: Rig, harmed: Callable[[bytes], bytes]) -> None:
@@ -58,7 +61,7 @@ def index(plan: Plan) -> str:
             rig.start()
             ledger.verify()
             rig.turn()
-    return "Overwritten, emptied and deleted: every search was complete"
+    return "Every search was complete"
 
 
 def database(plan: Plan) -> str:

@@ -106,7 +106,7 @@ def _read_only(_: Plan) -> str:
         rig.stop()
         _mount(rig, "remount,bind,ro")
         rig.fails_saying(["search", word], "read-only", "Make it writable")
-        require("read-only" in rig.turn(), "The host must be told that the home is read-only.")
+        eventually(lambda: "read-only" in rig.turn(), "The host must be told that the home is read-only.")
         rig.kill()
         _mount(rig, "remount,bind,rw")
         rig.succeeds("search", word)

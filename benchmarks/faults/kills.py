@@ -99,7 +99,7 @@ def run(plan: Plan) -> str:
         rig.start()
         ledger = Ledger(rig)
         for number in range(kills):
-            cut_short += _kill_during(KINDS[number % len(KINDS)], ledger, chance)
+            cut_short += _kill_during(KINDS[(plan.seed + number) % len(KINDS)], ledger, chance)
         rig.settle()
         ledger.verify(_sample(ledger, chance) if plan.quick else None)
         eventually(partial(all_embedded, rig), "Work that was queued before a kill must be done.")

@@ -29,6 +29,9 @@ def upgrade():
     with op.batch_alter_table("facts", recreate="always") as batch:
         batch.add_column(sa.Column("column_{revision}", sa.String))
     time.sleep({pause})
+    pathlib.Path({begun!r} + "-halfway").touch()
+    while pathlib.Path({begun!r} + "-hold").exists():
+        time.sleep({pause})
     op.execute("INSERT INTO passages SELECT * FROM copy_{revision}")
 """
 
@@ -59,15 +62,21 @@ def killed_migrating(plan: Plan) -> str:
             rig.stop()
             before, (file, begun) = _dump(rig), _add_migration(rig)
             backups = set(rig.home.glob("snapshots/*"))
+            hold = Path(f"{begun}-hold")
+            if number % 3 == 0:
+                hold.touch()
             starting = Background([*own_command(), "serve"], rig.folder / "output.log", env=rig.environment())
-            # Every third kill is aimed at the backup that comes first.
-            if number % 3 == 2:
+            # In turn: at its worst point, at any point, and during the backup that comes first.
+            if number % 3 == 0:
+                starting.wait_until(Path(f"{begun}-halfway").exists)
+            elif number % 3 == 2:
                 starting.wait_until(lambda known=backups: set(rig.home.glob("snapshots/*")) - known)
             else:
                 starting.wait_until(begun.exists)
                 time.sleep(chance.random() * 3 * _STEP_SECONDS)
             starting.process.kill()
             starting.process.wait()
+            hold.unlink(missing_ok=True)
             if rig.rows("SELECT * FROM alembic_version") != [(file.name[:4],)]:
                 require(_dump(rig) == before, "A migration that was cut short must leave no trace.")
                 undone += 1

@@ -92,6 +92,9 @@ class Rig(Service):
                     process.kill()
             time.sleep(0.02)
 
+    def settle(self) -> None:
+        eventually(lambda: not self.call("status")["pending"], "The jobs must get done.")
+
     def restart(self) -> None:
         self.stop()
         self.start()

@@ -74,6 +74,8 @@ def database(exam: Examination) -> Iterator[Finding]:
     # This reads the whole file, which an agent's turn should not wait for.
     if exam.by_agent or exam.app.db.shared:
         return
+    # A connection that is open may answer from pages that it read before the damage.
+    exam.app.db.engine.dispose()
     exam.app.db.check()
     yield fine("Intact.")
     lately = select(audit).where(audit.c.action == DISCARD, audit.c.time > clock.now() - _DISCARDS_SHOWN_MILLIS)

@@ -1,4 +1,4 @@
-"""A clock that is suddenly weeks ahead may be wrong, and what is removed for its age does not come back."""
+"""A clock that is suddenly weeks off may be wrong, and what is removed for its age does not come back."""
 
 import json
 import threading
@@ -21,7 +21,7 @@ def clock_in_doubt(home: Home) -> bool:
         seen, leapt = now, 0
         with suppress(FileNotFoundError, ValueError, TypeError):
             seen, leapt = map(int, json.loads(file.read_bytes()))
-        if now - seen > _LEAP:
+        if abs(now - seen) > _LEAP:
             leapt = now
         write_atomic(file, json.dumps([now, leapt]))
     return 0 <= now - leapt < _DOUBTED_FOR

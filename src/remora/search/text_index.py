@@ -151,9 +151,10 @@ class TextIndex:
         return index
 
     def _publish(self, index: Index) -> None:
-        (self.folder / _CHECKSUMS).write_text(json.dumps(self._sum_files()), encoding="utf-8")
-        mapped = [self.folder / name for name in self._checksums if name != "meta.json"]
+        checksums = self._sum_files()
+        mapped = [self.folder / name for name in checksums if name != "meta.json"]
         self._stamps = {file: self._stamps.get(file) or _stamp(file) for file in mapped}
+        (self.folder / _CHECKSUMS).write_text(json.dumps(checksums), encoding="utf-8")
         index.reload()
         searcher = index.searcher()
         self.committed = Committed(searcher.num_docs, searcher)
