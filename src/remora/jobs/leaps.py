@@ -16,12 +16,13 @@ _looking = threading.Lock()
 
 def clock_in_doubt(home: Home) -> bool:
     """True for a day after a leap since the last call. A long holiday looks the same, and only delays the work."""
-    file, now = home.root / "clock.json", clock.now()
+    file = home.root / "clock.json"
     with _looking:
+        now = clock.now()
         seen, leapt = now, 0
         with suppress(FileNotFoundError, ValueError, TypeError):
             seen, leapt = map(int, json.loads(file.read_bytes()))
         if abs(now - seen) > _LEAP:
             leapt = now
         write_atomic(file, json.dumps([now, leapt]))
-    return 0 <= now - leapt < _DOUBTED_FOR
+    return abs(now - leapt) < _DOUBTED_FOR
