@@ -86,8 +86,7 @@ def database(plan: Plan) -> str:
         with file.open("r+b") as stream:
             stream.seek(-len(junk), 2)
             stream.write(junk)
-        found = json.dumps(rig.call("doctor")["checks"]["database"])
-        require("is damaged" in found and "remora snapshot restore" in found, "Doctor must offer a restore.", found)
+        rig.fails_saying(["doctor"], "is damaged", "remora snapshot restore")
         require(junk[:_PAGE] in restore().read_bytes(), "The damaged database must be set aside.")
 
         for content in [] if plan.quick else [junk, b""]:

@@ -105,9 +105,12 @@ def test_what_is_said_with_capture_off_stays_out_though_the_clock_was_set_back(o
 
 def test_damage_under_a_running_service_is_named_with_its_remedy(app, home, owner):
     owner.says("The kiln fires at night")
+    with app.db.read() as connection:
+        page = connection.exec_driver_sql("SELECT rootpage FROM sqlite_schema WHERE name = 'messages'").scalar()
+        size = connection.exec_driver_sql("PRAGMA page_size").scalar()
     app.db.engine.dispose()
     sound = home.database.read_bytes()
-    home.database.write_bytes(sound[:-16384] + b"\xff" * 16384)
+    home.database.write_bytes(sound[: (page - 1) * size] + b"\xff" * size + sound[page * size :])
     assert "remora snapshot restore" in json.dumps(owner.doctor()["checks"]["database"])
     app.db.engine.dispose()
     home.database.write_bytes(b"\xff" * len(sound))
