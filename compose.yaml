@@ -46,7 +46,8 @@ services:
     environment: *settings
 
   proxy:
-    image: caddy:2
+    # Before 2.11.2 it answers a POST with 502 in place of trying the next node.
+    image: caddy:2.11
     ports: ["80:80", "443:443"]
     volumes: [certificates:/data]
     configs:
