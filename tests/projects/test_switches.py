@@ -33,7 +33,7 @@ def test_what_was_said_with_capture_off_never_comes_in(owner, fake_clock, level)
 
 def test_a_message_turned_away_stays_out_whatever_time_it_is_given_later(owner):
     owner.switch(capture=False)
-    assert owner.says(SAID) == {"added": 0, "capture_off": True}
+    assert owner.says(SAID) == {"added": 0, "capture_off": True, "waiting": 0}
     owner.switch(capture=True)
     assert owner.says(SAID)["added"] == 0
 
