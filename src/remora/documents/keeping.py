@@ -15,7 +15,7 @@ from remora.screening.blocks import one_line
 from remora.screening.screen import clean, label
 from remora.search.passages import Findable, change, erase, publish
 from remora.settings import Settings
-from remora.store.audit import record
+from remora.store.audit import record_each
 from remora.store.database import batches, insert_missing
 from remora.store.ids import derived_id
 
@@ -138,9 +138,9 @@ def add_documents(connection: Connection, project: str, drafts: Mapping[str, Dra
         findable.append(
             Findable("document", id_, heading + draft.text, time, role=draft.origin, valid_from=time, known_from=time)
         )
-        record(connection, project, actor, "store document", id_)
     insert_missing(connection, documents, rows)
     publish(connection, project, findable)
+    record_each(connection, project, actor, "store document", drafts)
 
 
 def _check_authority(draft: Draft, earlier: list[Row[Any]]) -> None:

@@ -12,7 +12,7 @@ from remora.facts.tables import facts
 from remora.projects.tables import evidence as evidence_table
 from remora.projects.things import Ref
 from remora.search.passages import Findable, change, publish
-from remora.store.audit import record
+from remora.store.audit import record, record_each
 from remora.store.database import insert_missing
 
 Change = Literal["added", "superseded", "changed"]
@@ -34,11 +34,12 @@ def add_facts(connection: Connection, new: Sequence[tuple[Fact, Iterable[Ref]]],
         Findable("fact", fact.id, fact.text, fact.time, known_from=fact.recorded_at, **_standing(fact))
         for fact, _ in new
     ]
-    publish(connection, new[0][0].project_id, findable)
+    project = new[0][0].project_id
+    publish(connection, project, findable)
     cited = [{"project_id": ref.project, "ref": ref.id, "citer": fact.id} for fact, refs in new for ref in refs]
     insert_missing(connection, evidence_table, cited)
+    record_each(connection, project, actor, "store", (fact.id for fact, _ in new))
     for fact, _ in new:
-        record(connection, fact.project_id, actor, "store", fact.id)
         _tell(connection, fact, "added")
 
 

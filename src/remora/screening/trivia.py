@@ -45,6 +45,7 @@ _ANSWER = lazy(_phrases(_SMALL_TALK, _REFUSALS))
 _NUDGE = lazy(_phrases(_SMALL_TALK, _NUDGES))
 # "Go 1.22" is made of a nudge and two small numbers.
 _VERSION = lazy(r"[a-z][ ]?\d+\.\d")
+_WORD = lazy(r"[^\W_]+")
 _LONGEST = 200
 
 
@@ -55,5 +56,5 @@ def is_trivial(text: str) -> bool:
     text = unicodedata.normalize("NFKC", text).replace("'", "").replace("’", "")
     if _VERSION().search(text):
         return False
-    words = " ".join("".join(each if each.isalnum() else " " for each in text).split())
+    words = " ".join(_WORD().findall(text))
     return bool(_ANSWER().fullmatch(words) or _NUDGE().fullmatch(words))

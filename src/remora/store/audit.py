@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from sqlalchemy import Connection, func, select
@@ -19,8 +20,15 @@ _ticking = threading.Lock()
 def record(
     connection: Connection, project: str, actor: str, action: str, ref: str | None = None, count: int = 1
 ) -> None:
-    entry = {"time": clock.now(), "project": project, "actor": actor, "action": action, "ref": ref, "count": count}
-    connection.execute(_INSERT, {"id": f"{_tick():016x}{secrets.token_hex(3)}", **entry})
+    record_each(connection, project, actor, action, [ref], count)
+
+
+def record_each(
+    connection: Connection, project: str, actor: str, action: str, refs: Iterable[str | None], count: int = 1
+) -> None:
+    entry = {"time": clock.now(), "project": project, "actor": actor, "action": action, "count": count}
+    if rows := [{"id": f"{_tick():016x}{secrets.token_hex(3)}", "ref": ref, **entry} for ref in refs]:
+        connection.execute(_INSERT, rows)
 
 
 def resume(connection: Connection) -> None:
