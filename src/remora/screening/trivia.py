@@ -1,5 +1,6 @@
 """Messages that say nothing worth keeping or searching for."""
 
+import re
 import unicodedata
 
 from remora.screening.patterns import lazy
@@ -45,7 +46,7 @@ _ANSWER = lazy(_phrases(_SMALL_TALK, _REFUSALS))
 _NUDGE = lazy(_phrases(_SMALL_TALK, _NUDGES))
 # "Go 1.22" is made of a nudge and two small numbers.
 _VERSION = lazy(r"[a-z][ ]?\d+\.\d")
-_WORD = lazy(r"[^\W_]+")
+_WORD = re.compile(r"[^\W_]+")
 _LONGEST = 200
 
 
@@ -56,5 +57,5 @@ def is_trivial(text: str) -> bool:
     text = unicodedata.normalize("NFKC", text).replace("'", "").replace("’", "")
     if _VERSION().search(text):
         return False
-    words = " ".join(_WORD().findall(text))
+    words = " ".join(_WORD.findall(text))
     return bool(_ANSWER().fullmatch(words) or _NUDGE().fullmatch(words))
