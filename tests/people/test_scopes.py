@@ -1,4 +1,7 @@
+import re
+
 import pytest
+from sqlalchemy import event
 
 from remora.errors import Conflict, Forbidden, Invalid, NotFound
 from remora.interfaces.http.running import watched
@@ -207,6 +210,28 @@ def test_removing_a_person_leaves_what_they_stored_for_the_team(app, owner, ann,
     assert post(bob.token, "whoami").status_code == 401
     assert ann.finds("warehouse") == ["The warehouse has two doors"]
     assert "warehouse" not in str(world.rows(app, lambda scope: scope.endswith("@bob")))
+
+
+def test_a_project_is_not_dissolved_while_someone_who_left_has_memory_in_it(ann, bob):
+    bob.says("The warehouse is in Lyon", session="talk")
+    bob.share(id="talk")
+    ann.grant(person="bob", level="none")
+    ann.open_project(id=OTHER, name="depot")
+
+    assert ann.bring_along(project=OTHER, source=SHOP) == {"moved": False}
+
+
+def test_a_home_without_people_asks_the_database_nothing_about_them(app, owner, agent):
+    statements = []
+    event.listen(app.db.engine, "before_cursor_execute", lambda *given: statements.append(given[2]))
+
+    owner.says("The warehouse is in Lyon")
+    fact = agent.store(text="The warehouse has two doors")["id"]
+    assert agent.finds("warehouse") and agent.brief()["text"] and agent.read(id=fact)
+    assert agent.recall(session="new", query="How many doors does the warehouse have?")["text"]
+
+    assert statements
+    assert not [each for each in statements if re.search(r"\b(authors|grants|tokens|shares|copies|mirrors)\b", each)]
 
 
 def test_a_fault_of_the_server_is_reported_without_its_paths(app, ann):

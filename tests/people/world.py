@@ -54,6 +54,9 @@ def fill(app, owner, ann, model, work):
     ann.recall(session=f"{PRIVATE}-later", query=f"Who signs the ledger with {PRIVATE}_signer.py before the release?")
     for seconds in (600, 600, 600):
         work(seconds)
+    # Else a job may index these in the middle of a walk.
+    for caller in (owner, ann):
+        caller.entities()
 
 
 def _script_extraction(talk):
@@ -123,7 +126,7 @@ def things(app, chosen):
     found = {}
     with app.db.read() as connection:
         for name, table in {**{name: kind.table for name, kind in KINDS.items()}, **_OTHER_IDS}.items():
-            for row in connection.execute(select(table).order_by(table.c.id)):
+            for row in connection.execute(select(table).order_by(table.c.get("text", table.c.get("name", table.c.id)))):
                 if chosen(row.project_id):
                     sort = (
                         name,

@@ -12,6 +12,7 @@ BEGIN, END = "-----BEGIN RSA " + "PRIVATE KEY-----", "-----END RSA " + "PRIVATE 
 
 SHAPES = [
     *(prefix + MIXED for prefix in ["sk-", "sk-proj-", "sk-ant-api03-", "sk_live_", "rk_test_", "gsk_", "xai-", "hf_"]),
+    "remora_" + MIXED,
     *(
         prefix + MIXED
         for prefix in ["ghp_", "github_pat_11", "glpat-", "npm_", "pypi-", "xoxb-1234-", "AIzaSy", "ya29."]

@@ -36,7 +36,8 @@ _words = lru_cache(maxsize=4 * _NEWEST)(words_of)
 
 def ended_for_team(connection: Connection, chosen: Iterable[Fact], time: int) -> dict[str, str]:
     """For each private fact that says what the team's has since stopped saying, the id of the team's."""
-    private, ended = [fact for fact in chosen if team_of(fact.project_id) != fact.project_id], {}
+    private = [fact for fact in chosen if team_of(fact.project_id) != fact.project_id]
+    ended: dict[str, str] = {}
     for scope in {fact.project_id for fact in private}:
         own = [fact for fact in private if fact.project_id == scope]
         twins = select_facts(connection, team_of(scope), facts.c.fingerprint.in_({fact.fingerprint for fact in own}))

@@ -28,7 +28,7 @@ class GrantedProject(Reply):
         return f"{self.name} ({self.id}): {self.level}"
 
 
-def _view(connection: Connection, grant: Row[Any]) -> GrantedProject:
+def _view(connection: Connection, grant: Row[*tuple[Any, ...]]) -> GrantedProject:
     remotes = connection.scalars(select(places.c.remote).filter_by(key=f"@{grant.team}").order_by(places.c.remote))
     return GrantedProject(id=project_of(grant.team), name=grant.name, level=grant.level, remotes=list(remotes))
 

@@ -27,11 +27,11 @@ _BY_ALIAS = _GRANTED.join(aliases, aliases.c.project_id == grants.c.team).where(
 _BY_NAME = _GRANTED.where(func.lower(projects.c.name) == func.lower(bindparam("name")))
 
 
-def granted(connection: Connection, person: str) -> Sequence[Row[Any]]:
+def granted(connection: Connection, person: str) -> Sequence[Row[*tuple[Any, ...]]]:
     return connection.execute(_GRANTED.order_by(projects.c.name, grants.c.team), {"person": person}).all()
 
 
-def find_grant(connection: Connection, person: str, name: str) -> Row[Any] | None:
+def find_grant(connection: Connection, person: str, name: str) -> Row[*tuple[Any, ...]] | None:
     """By a project's id, alias or name. Only what is granted is looked at."""
     asked = {"person": person, "team": scope_of(name, TEAM), "alias": name.casefold(), "name": name}
     for query in (_BY_ID, _BY_ALIAS, _BY_NAME):

@@ -49,6 +49,13 @@ def follow_person(connection: Connection, person: str) -> None:
         Mirror(connection, scope, team).update()
 
 
+def stop_sharing(connection: Connection, team: str) -> None:
+    """For a team's scope that is about to be dissolved."""
+    for scope in connection.scalars(select(mirrors.c.scope).filter_by(team=team)).all():
+        Mirror(connection, scope, team).withdraw_all()
+    connection.execute(shares.delete().filter_by(team=team))
+
+
 class Mirror:
     def __init__(self, connection: Connection, scope: str, team: str) -> None:
         self._connection, self._scope, self._team = connection, scope, team

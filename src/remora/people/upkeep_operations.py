@@ -8,7 +8,7 @@ from remora.jobs.queue import enqueue
 from remora.operation import Call, Name, Reply, Request, operation
 from remora.people.grants import found_project, open_scope, set_grant
 from remora.people.jobs import JOB
-from remora.people.mirroring import Mirror, follow_person
+from remora.people.mirroring import follow_person, stop_sharing
 from remora.people.operations import person_named
 from remora.people.tables import mirrors, shares
 from remora.projects.finding import named, scopes_of_team, scopes_under
@@ -96,13 +96,12 @@ def _as_teams(call: Call, connection: Connection, project: str, person: str) -> 
 def _join_teams(call: Call, connection: Connection, source: str, target: str) -> None:
     """Whoever had access to either has it to both, and goes on sharing what they shared."""
     for row in connection.execute(select(mirrors).filter_by(team=source)).all():
-        Mirror(connection, row.scope, source).withdraw_all()
         scope = row.scope if is_user_wide(row.scope) else scope_of(target, str(person_of(row.scope)))
         # A standing choice would take in what was private in the other project, so it lapses on both sides.
         decided = rows_of(connection, select(shares).filter_by(scope=row.scope, team=source, standing=False))
         insert_missing(connection, shares, [each | {"scope": scope, "team": target} for each in decided])
         put(connection, mirrors, scope=scope, team=target, seen_revision=-1)
-    connection.execute(shares.delete().filter_by(team=source))
+    stop_sharing(connection, source)
     connection.execute(shares.update().filter_by(team=target, standing=True).values(shared=False))
     connection.execute(mirrors.update().filter_by(team=target).values(seen_revision=-1))
     enqueue(connection, JOB)

@@ -14,7 +14,7 @@ _PROVIDER_KEY = lazy(
     r"""(?:(?<![A-Za-z0-9])|(?<=\\[nt])|(?<=%3D)|(?<=%20))(?:
       (?:sk|gsk|xai|pplx|nvapi|tvly|csk|fc|ms|ark)[-_][\w-]{16,}+  # OpenAI, DeepSeek, Qwen…
     | (?:rk_(?:live|test)|whsec|hf|r8|npm|jina|pcsk|lsv2|sbp|sb_secret|dop_v1|lin_api|ntn|figd|shp(?:at|ss|ca|pa)
-        |gh[pousr]|github_pat|dckr_pat|glsa|sntry[su])_[\w-]{20,}+
+        |gh[pousr]|github_pat|dckr_pat|glsa|sntry[su]|remora)_[\w-]{20,}+
     | (?:gl(?:pat|rt|dt|ptt)|xox[abeoprs]|xapp|pypi|GOCSPX|PMAK)-[\w-]{18,}+(?:\.[\w-]{2,}+){0,2}
     | (?:AKIA|ASIA)[A-Z0-9]{16}\b                                  # AWS
     | (?:AIza|ya29\.|hv[sb]\.|ATATT|AGE-SECRET-KEY-1)[\w=-]{24,}+  # Google, Vault, Atlassian, age
