@@ -21,7 +21,7 @@ from remora.operation import Call, InProject, Name, Reply, Request, operation
 from remora.people.gate import enter
 from remora.people.grants import granted
 from remora.people.tables import shares
-from remora.projects.finding import writable_project
+from remora.projects.finding import scopes_of_team, writable_project
 from remora.projects.people_tables import grants
 from remora.projects.scopes import USER_WIDE, is_team, scope_of, team_of
 from remora.projects.tables import aliases, places
@@ -156,9 +156,10 @@ def bring_along(call: Call, request: BringRequest) -> Brought:
     target, source = writable_project(call.app, request), enter(call, "admin", request.source, None)[0]
     team = team_of(source)
     with call.app.db.read() as connection:
-        members = connection.scalars(select(grants.c.person).filter_by(team=team)).all()
+        # Somebody who has left may still have memory of their own in it.
+        alone = set(scopes_of_team(connection, team)) == {team, source}
         shared = connection.execute(select(shares).filter_by(team=team, shared=True).limit(1)).first()
-    if source == target or not (is_team(team) and is_team(team_of(target))) or shared or members != [call.person]:
+    if source == target or not (is_team(team) and is_team(team_of(target))) or shared or not alone:
         return Brought(moved=False)
     with merging(call) as (connection, move):
         # The team has the repository already, or gets it with the next sync.
