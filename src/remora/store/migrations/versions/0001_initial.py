@@ -81,6 +81,7 @@ def upgrade() -> None:
         sa.Column("project_id", sa.String(), nullable=False),
         sa.Column("ref", sa.String(), nullable=False),
         sa.Column("person", sa.String(), nullable=False),
+        sa.Column("shared", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("project_id", "ref", name="pk_authors"),
     )
     op.create_table(
@@ -116,6 +117,16 @@ def upgrade() -> None:
         sa.Column("project_id", sa.String(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("project_id", name="pk_consolidations"),
+    )
+    op.create_table(
+        "copies",
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("team", sa.String(), nullable=False),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("original", sa.String(), nullable=False),
+        sa.Column("copy", sa.String(), nullable=False),
+        sa.Column("seen", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("scope", "team", "kind", "original", name="pk_copies"),
     )
     op.create_table(
         "documents",
@@ -368,11 +379,24 @@ def upgrade() -> None:
     )
     op.create_index("messages_in_order", "messages", ["project_id", "session", "time", "position"])
     op.create_table(
+        "mirrors",
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("team", sa.String(), nullable=False),
+        sa.Column("seen_revision", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("scope", "team", name="pk_mirrors"),
+    )
+    op.create_table(
         "missions",
         sa.Column("project_id", sa.String(), nullable=False),
         sa.Column("mission", sa.Text(), nullable=False),
         sa.Column("detail", sa.String(), nullable=False),
         sa.PrimaryKeyConstraint("project_id", name="pk_missions"),
+    )
+    op.create_table(
+        "model_choice",
+        sa.Column("choice", sa.String(), nullable=False),
+        sa.Column("since", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("choice", name="pk_model_choice"),
     )
     op.create_table(
         "model_usage",
@@ -496,7 +520,6 @@ def upgrade() -> None:
         "people",
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("created_at", sa.BigInteger(), nullable=False),
-        sa.Column("removed_at", sa.BigInteger(), nullable=True),
         sa.PrimaryKeyConstraint("name", name="pk_people"),
     )
     op.create_table(
@@ -538,6 +561,13 @@ def upgrade() -> None:
         sa.Column("entries", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_recalls"),
     )
+    op.create_table(
+        "receipts",
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("time", sa.BigInteger(), nullable=False),
+        sa.PrimaryKeyConstraint("key", name="pk_receipts"),
+    )
+    op.create_index("receipts_by_time", "receipts", ["time"])
     op.create_table(
         "reconciled",
         sa.Column("project_id", sa.String(), nullable=False),
@@ -614,6 +644,15 @@ def upgrade() -> None:
         sa.Column("turn", sa.String(), nullable=True),
         sa.Column("hidden", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("project_id", "id", name="pk_sessions"),
+    )
+    op.create_table(
+        "shares",
+        sa.Column("scope", sa.String(), nullable=False),
+        sa.Column("team", sa.String(), nullable=False),
+        sa.Column("what", sa.String(), nullable=False),
+        sa.Column("standing", sa.Boolean(), nullable=False),
+        sa.Column("shared", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("scope", "team", "what", "standing", name="pk_shares"),
     )
     op.create_table(
         "showings",
