@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, func, select, tuple_
+from sqlalchemy import ColumnElement, Connection, Row, Select, and_, func, select, tuple_
 
 from remora import clock
 from remora.jobs.queue import NotNow, for_this_node
@@ -24,7 +24,7 @@ class LeaseLost(NotNow):
 
 
 def same_job(row: Row[Any]) -> ColumnElement[bool]:
-    return (jobs.c.kind == row.kind) & (jobs.c.key == row.key) & (jobs.c.node == row.node)
+    return and_(jobs.c.kind == row.kind, jobs.c.key == row.key, jobs.c.node == row.node)
 
 
 class Claims:

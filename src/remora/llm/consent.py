@@ -53,7 +53,8 @@ class _Consent:
         if not self._app.db.shared:
             return None
         with self._app.db.read() as connection:
-            return connection.scalar(select(model_choice.c.since).filter_by(choice=derived_id("choice", choice)))
+            since = connection.scalar(select(model_choice.c.since).filter_by(choice=derived_id("choice", choice)))
+        return int(since) if since else None
 
     def _recorded(self, choice: str) -> int | None:
         with suppress(FileNotFoundError, ValueError, LookupError, TypeError):
