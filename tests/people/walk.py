@@ -19,7 +19,7 @@ OWNERS_ALONE = {
     *("dsh_model_wait", "dsh_model_take", "dsh_model_answer", "dsh_hello", "dsh_events"),
     *("add_person", "issue_token", "revoke_token", "list_people", "remove_person", "give_project"),
     *("why", "import_git", "import_files", "import_dsh", "import_claude_code", "import_codex"),
-    *("export_json", "export_markdown", "import_json", "export_audit"),
+    *("export_json", "export_markdown", "import_json", "export_audit", "import_destination", "import_records"),
     *("set_lock", "lock", "unlock", "remove_lock", "lock_status"),
     *("log_in", "log_out", "link", "outbox", "upload"),
     *("alias_project", "relink_project", "merge_projects", "list_snapshots", "take_snapshot", "restore_snapshot"),
