@@ -15,10 +15,14 @@ NOT_ABOUT_STORAGE = (
     "tests/panel/test_settings.py",
     "tests/llm/test_real_server.py",
     "tests/search/test_meaning.py",
+    "tests/remote/test_login.py",
+    "tests/remote/test_outbox.py",
+    "tests/migrating/test_peers.py::test_a_server_that_sends_anything",
+    "tests/people/test_walk.py::test_no_request_makes_the_server_touch_a_path",
     "tests/extraction/test_sending.py::test_tokens_over_100_turns",
     "tests/safekeeping/test_export.py::test_a_damaged_or_edited_file",
 )
-"""Their time goes to a browser, a model or a parser, and other tests make the same queries."""
+"""Their time goes to a browser, a model, a parser or the network, and other tests make the same queries."""
 
 
 def pytest_addoption(parser):
