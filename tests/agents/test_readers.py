@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remora.sources import claude_code, codex, lines
+from remora import limits
+from remora.sources import claude_code, codex
 from remora.sources.reading import UnreadableArchive
 from tests.agents.transcripts import ClaudeTranscript, CodexRollout, stamp
 
@@ -179,7 +180,7 @@ def test_reading_a_growing_file_in_two_goes_misses_nothing(tmp_path_factory, tex
 
 
 def test_a_file_that_cannot_be_read_is_reported_and_the_rest_come_in(owner, begin, monkeypatch):
-    monkeypatch.setattr(lines, "MAX_LINE_BYTES", 2000)
+    monkeypatch.setattr(limits, "LINE_BYTES", 2000)
     good = begin().user("Invoices are numbered by year.")
     begin().user("x" * 3000)
     begin().user("When?", timestamp="yesterday")

@@ -5,8 +5,7 @@ import pytest
 from pypdf import PdfWriter
 from pypdf.generic import ArrayObject, DecodedStreamObject, DictionaryObject, NameObject
 
-from remora import clock
-from remora.attachments import documents, intake
+from remora import clock, limits
 from remora.jobs.worker import Worker
 from tests.store.on_postgresql import kept_by
 
@@ -90,9 +89,9 @@ def test_a_document_that_cannot_be_read_keeps_its_name_and_says_why(app, owner, 
 
 
 def test_size_and_time_are_bounded(app, owner, attach, monkeypatch):
-    monkeypatch.setattr(documents, "PDF_SECONDS", 0.001)
-    monkeypatch.setattr(documents, "TEXT_CHARS", 40)
-    monkeypatch.setattr(intake, "DOCUMENT_BYTES", 5000)
+    monkeypatch.setattr(limits, "PDF_SECONDS", 0.001)
+    monkeypatch.setattr(limits, "DOCUMENT_CHARS", 40)
+    monkeypatch.setattr(limits, "DOCUMENT_BYTES", 5000)
     attach("slow.pdf", pdf("walrus"))
     attach("long.txt", f"The narwhal has {KEY} and a penguin")
     attach("huge.txt", "dolphin " * 1000)

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from remora.attachments.documents import TEXT_CHARS
+from remora import limits
 from remora.errors import Conflict, Forbidden, Invalid, NotFound, Refused, TooLarge
 from remora.jobs.worker import Worker
 from tests.attachments.test_intake import pdf
@@ -92,7 +92,7 @@ def test_an_agents_document_never_has_the_users_authority(app, owner, agent, wor
         ({"title": "A", "text": "b", "path": "c.md"}, Invalid),
         ({"title": "A", "text": "b", "scope": "user"}, Invalid),
         ({"title": "A", "text": "<private>b</private>"}, Refused),
-        ({"title": "A", "text": "b" * (TEXT_CHARS + 1)}, TooLarge),
+        ({"title": "A", "text": "b" * (limits.DOCUMENT_CHARS + 1)}, TooLarge),
     ],
 )
 def test_a_bad_request_stores_nothing(owner, body, error):

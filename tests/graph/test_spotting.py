@@ -4,9 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from remora import limits
 from remora.graph.identity import Identity
 from remora.graph.names import entity_id
-from remora.graph.spotting import MOST_NAMES, spot, type_of
+from remora.graph.spotting import spot, type_of
 
 
 def spotted(text, roots=()):
@@ -53,7 +54,7 @@ def test_code_and_logs_name_nothing(pasted):
 
 
 def test_a_long_list_gives_only_its_first_names():
-    assert len(spotted("\n".join(f"- file{number}.py" for number in range(500)))) == MOST_NAMES
+    assert len(spotted("\n".join(f"- file{number}.py" for number in range(500)))) == limits.SPOTTED_NAMES
 
 
 def test_a_path_in_the_project_counts_from_its_folder():

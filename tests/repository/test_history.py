@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Invalid, RemoraError
 from remora.jobs.worker import Worker
-from remora.repository import history
 from remora.repository.git import Git
 from remora.repository.log import issues_in
 from remora.settings import save_settings
@@ -139,7 +138,7 @@ def test_only_merges_with_words_of_their_own_are_kept(owner, repo, sync):
 
 
 def test_commits_beyond_the_limit_have_not_left(repo, sync, monkeypatch):
-    monkeypatch.setattr(history, "MOST_COMMITS", 2)
+    monkeypatch.setattr(limits, "COMMITS", 2)
     repo.commit_many((f"Step {number}", {}) for number in range(3))
     assert sync()["commits"] == 2
     repo.commit("One more")

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from remora import limits
 from remora.jobs.worker import Worker
 from remora.projects.finding import project_for
 from remora.repository.findings import findings
 from remora.repository.manifests import read_manifest
-from remora.repository.study import SAMPLE_CHARS
 from remora.settings import save_settings
 
 SHOP = {
@@ -124,7 +124,7 @@ def test_a_model_studies_a_bounded_sample_once(app, owner, repo, turn, surveyed,
     turn()
     turn()
     [asked] = model.asked("survey")
-    assert len(asked.text) < SAMPLE_CHARS * 1.2 and "okapi" not in asked.text
+    assert len(asked.text) < limits.SAMPLE_CHARS * 1.2 and "okapi" not in asked.text
     assert (surveyed()["components"], surveyed().get("concepts")) == ("- Redis holds the carts. (README.md)", None)
     owner.forget(id=docs(owner)["README.md"]["id"])
     assert "components" not in surveyed()

@@ -2,10 +2,11 @@ from contextlib import closing
 
 import pytest
 
+from remora import limits
 from remora.assembly import open_app
 from remora.errors import Conflict, Forbidden, Invalid, RemoraError
 from remora.operation import OPERATIONS
-from remora.store.lock import FREE_ATTEMPTS, Locked
+from remora.store.lock import Locked
 from tests.conftest import Caller
 from tests.safekeeping.conftest import snapshot
 
@@ -52,7 +53,7 @@ def test_unlocking_lasts_the_stated_time(locked, fake_clock):
 
 
 def test_attempts_are_limited_across_restarts(home, locked, fake_clock):
-    for _ in range(FREE_ATTEMPTS):
+    for _ in range(limits.PASSPHRASE_ATTEMPTS):
         with pytest.raises(Forbidden):
             locked.unlock(passphrase="guess")
     with closing(open_app(home)) as restarted:

@@ -23,7 +23,6 @@ from remora.search.snippets import snippet
 from remora.search.tables import passages
 from remora.store.database import batches
 
-MOST_KEYWORDS = 32
 _AGENT_SESSIONS = 8
 _SNIPPETS = 3
 _SNIPPET_CHARS = 200
@@ -93,8 +92,8 @@ def find_sessions(
 ) -> SessionsReply:
     """Newest first. `folder` is a part of the path in which the session began."""
     keywords = list(dict.fromkeys(keywords))
-    if len(keywords) > MOST_KEYWORDS or any(len(keyword) > limits.NAME_CHARS for keyword in keywords):
-        raise Invalid(f"Give at most {MOST_KEYWORDS} keywords, of at most {limits.NAME_CHARS} characters each.")
+    if len(keywords) > limits.KEYWORDS or any(len(keyword) > limits.NAME_CHARS for keyword in keywords):
+        raise Invalid(f"Give at most {limits.KEYWORDS} keywords, of at most {limits.NAME_CHARS} characters each.")
     projects = readable_projects(call, request, everywhere)
     limit = min(limit, _AGENT_SESSIONS) if call.by_agent else limit
     eligible = _eligible(window, request.session if call.by_agent else None)

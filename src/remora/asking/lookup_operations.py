@@ -41,14 +41,16 @@ class LookUpRequest(InProject):
     query: str = Field(max_length=limits.MESSAGE_CHARS, description="A question or keywords.")
     limit: int = Field(10, ge=1, le=limits.HITS, description="The most results.")
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
-    kinds: list[Name] = Field([], max_length=32, description="Only these kinds, such as fact, message or document.")
-    tags: list[Name] = Field([], max_length=32, description="Only what has these tags.")
+    kinds: list[Name] = Field(
+        [], max_length=limits.LABELS, description="Only these kinds, such as fact, message or document."
+    )
+    tags: list[Name] = Field([], max_length=limits.LABELS, description="Only what has these tags.")
     tag_match: TagMatch = Field("all", description="How the tags must match.")
     said_in: Name | None = Field(None, description="Only from this conversation.")
     speaker: Name | None = Field(None, description="Only this speaker's messages.")
-    observers: list[Name] = Field([], max_length=32, description="Of facts, only those in these views.")
+    observers: list[Name] = Field([], max_length=limits.LABELS, description="Of facts, only those in these views.")
     about: str | None = Field(None, max_length=limits.NAME_CHARS, description="Of facts, only those about this peer.")
-    fact_kinds: list[FactKind] = Field([], description="Of facts, only these kinds.")
+    fact_kinds: list[FactKind] = Field([], max_length=limits.LABELS, description="Of facts, only these kinds.")
     messages: Literal["passage", "whole"] = Field("passage", description="How much of a message to give.")
 
 

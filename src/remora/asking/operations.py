@@ -26,8 +26,12 @@ class AskRequest(InProject):
     query: Annotated[str, SELF_EVIDENT] = Field(max_length=limits.MESSAGE_CHARS, description="The question.")
     depth: Annotated[Depth, SELF_EVIDENT] = Field("normal", description="At most 1, 3 or 6 model calls.")
     peer: Name | None = Field(None, description="Whose view: user, shared or an assistant.")
-    topics: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only within these topics.")
-    tags: Annotated[list[Name], SELF_EVIDENT] = Field([], max_length=32, description="Only what has these tags.")
+    topics: Annotated[list[Name], SELF_EVIDENT] = Field(
+        [], max_length=limits.LABELS, description="Only within these topics."
+    )
+    tags: Annotated[list[Name], SELF_EVIDENT] = Field(
+        [], max_length=limits.LABELS, description="Only what has these tags."
+    )
     tag_match: TagMatch = Field("all", description="How the tags must match.")
     said_in: Name | None = Field(None, description="Of messages, only this conversation's.")
     critical: bool = Field(False, description="Also seek objections.")

@@ -8,9 +8,7 @@ import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-DOCUMENT_BYTES = 50 << 20
-TEXT_CHARS = 500_000
-PDF_SECONDS = 60.0
+from remora import limits
 
 # A PDF breaks Chinese lines in the middle of words.
 _BROKEN_WORD = r"(?<=[\u3400-\u9fff])\n(?=[\u3400-\u9fff])"
@@ -28,11 +26,11 @@ def is_pdf(data: bytes) -> bool:
 
 def extract(data: bytes) -> Extract:
     text, note = _from_pdf(data) if is_pdf(data) else _from_text(data)
-    if len(text) <= TEXT_CHARS:
+    if len(text) <= limits.DOCUMENT_CHARS:
         return Extract(text, note)
     # Part of a key would no longer be recognised as one.
-    whole_words = text[:TEXT_CHARS].rstrip(string.ascii_letters + string.digits + string.punctuation)
-    return Extract(whole_words, f"only its first {TEXT_CHARS:,} characters were read")
+    whole_words = text[: limits.DOCUMENT_CHARS].rstrip(string.ascii_letters + string.digits + string.punctuation)
+    return Extract(whole_words, f"only its first {limits.DOCUMENT_CHARS:,} characters were read")
 
 
 def _from_text(data: bytes) -> Extract:
@@ -45,16 +43,16 @@ def _from_text(data: bytes) -> Extract:
 def _from_pdf(data: bytes) -> Extract:
     try:
         done = subprocess.run(
-            [sys.executable, "-P", "-m", "remora.attachments.pdf", str(TEXT_CHARS)],
+            [sys.executable, "-P", "-m", "remora.attachments.pdf", str(limits.DOCUMENT_CHARS)],
             input=data,
             capture_output=True,
-            timeout=PDF_SECONDS,
+            timeout=limits.PDF_SECONDS,
             check=False,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         output, complaint = done.stdout, done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         note = (complaint or "the PDF reader was stopped") if done.returncode else None
     except subprocess.TimeoutExpired as late:
-        output, note = late.stdout or b"", f"reading the PDF was stopped after {PDF_SECONDS:g} seconds"
+        output, note = late.stdout or b"", f"reading the PDF was stopped after {limits.PDF_SECONDS:g} seconds"
     text = re.sub(_BROKEN_WORD, "", output.decode(errors="ignore")).strip()
     return Extract(text, note or (None if text else "the PDF has no text, only pictures of it"))

@@ -12,7 +12,7 @@ from remora.archive.attachment_tables import attachments
 from remora.archive.capture import LISTENERS, Captured
 from remora.archive.messages import message_id, message_rows
 from remora.archive.transcript import Attached, Transcript
-from remora.attachments.documents import DOCUMENT_BYTES, Extract, extract, is_pdf
+from remora.attachments.documents import Extract, extract, is_pdf
 from remora.attachments.stored import NotTheFile, open_stored, stored_file, stored_size
 from remora.jobs.queue import enqueue
 from remora.projects.exclusions import excluded
@@ -123,11 +123,11 @@ def text_in(path: str, digest: str, *, only_if_quick: bool = False) -> tuple[Ext
     size = stored_size(path) or 0
     if only_if_quick and size > SMALL_BYTES:
         return None
-    if size > DOCUMENT_BYTES:
-        return Extract(note=f"it is larger than {DOCUMENT_BYTES >> 20} MiB"), "done"
+    if size > limits.DOCUMENT_BYTES:
+        return Extract(note=f"it is larger than {limits.DOCUMENT_BYTES >> 20} MiB"), "done"
     try:
         with open_stored(path, digest) as stream:
-            data = stream.read(DOCUMENT_BYTES)
+            data = stream.read(limits.DOCUMENT_BYTES)
     except (NotTheFile, OSError) as error:
         return Extract(note=getattr(error, "strerror", None) or str(error)), "absent"
     return None if only_if_quick and is_pdf(data) else (extract(data), "done")

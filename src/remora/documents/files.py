@@ -4,7 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from remora.attachments.documents import DOCUMENT_BYTES, extract
+from remora import limits
+from remora.attachments.documents import extract
 from remora.documents.keeping import Draft, Origin, clean_title
 from remora.errors import Invalid, NotFound, Refused, TooLarge
 from remora.projects.folders import Folder
@@ -48,7 +49,7 @@ def name_in_project(file: Path, workspace: str, settings: Settings) -> str:
     return clean((file.relative_to(base) if file.is_relative_to(base) else file).as_posix(), settings)
 
 
-def check_readable(file: Path, name: str, most_bytes: int = DOCUMENT_BYTES) -> None:
+def check_readable(file: Path, name: str, most_bytes: int = limits.DOCUMENT_BYTES) -> None:
     if is_secret(name) or is_secret("/".join(Path(os.path.realpath(file)).parts[-1:])):
         raise Refused(f"{name} looks like a file of secrets, so it is not read.", code="secret_file")
     if not file.is_file():
@@ -57,7 +58,9 @@ def check_readable(file: Path, name: str, most_bytes: int = DOCUMENT_BYTES) -> N
         raise TooLarge(f"{name} is larger than {most_bytes >> 20} MiB.")
 
 
-def read_file(file: Path, name: str, origin: Origin, settings: Settings, most_bytes: int = DOCUMENT_BYTES) -> Draft:
+def read_file(
+    file: Path, name: str, origin: Origin, settings: Settings, most_bytes: int = limits.DOCUMENT_BYTES
+) -> Draft:
     try:
         check_readable(file, name, most_bytes)
         changed, data = file.stat().st_mtime_ns // 1_000_000, file.read_bytes()

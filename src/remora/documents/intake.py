@@ -7,9 +7,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
-from remora import clock
+from remora import clock, limits
 from remora.app import App
-from remora.attachments.documents import TEXT_CHARS
 from remora.documents.files import check_readable, is_inside, name_in_project, read_file
 from remora.documents.keeping import Draft, Kept, Origin, clean_tags, clean_title, earlier_versions, keep
 from remora.documents.tables import intakes
@@ -109,8 +108,8 @@ def _appended(connection: Connection, project: str, draft: Draft) -> Draft:
 
 
 def _within_limit(text: str) -> str:
-    if len(text) > TEXT_CHARS:
-        raise TooLarge(f"A document holds at most {TEXT_CHARS:,} characters.")
+    if len(text) > limits.DOCUMENT_CHARS:
+        raise TooLarge(f"A document holds at most {limits.DOCUMENT_CHARS:,} characters.")
     return text
 
 

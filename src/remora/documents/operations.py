@@ -1,5 +1,6 @@
 from pydantic import Field
 
+from remora import limits
 from remora.documents.keeping import clean_tags
 from remora.documents.views import DocumentView, JobView, tagged
 from remora.errors import Invalid
@@ -11,7 +12,7 @@ from remora.search.dates import zone_of
 
 
 class DocumentsRequest(InProject):
-    tags: list[Name] = Field([], description="Only those with all these tags.")
+    tags: list[Name] = Field([], max_length=limits.LABELS, description="Only those with all these tags.")
 
 
 class DocumentsReply(Reply):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 from sqlalchemy import Connection
 
-from remora import clock
+from remora import clock, limits
 from remora.dreaming.checks import borrows, is_grounded, screened
 from remora.dreaming.following import end_of
 from remora.dreaming.observing import Sitting
@@ -15,7 +15,7 @@ from remora.facts.fact import Authority, Fact
 from remora.facts.wording import may_contradict
 from remora.llm import Prompt
 from remora.playbook.lifecycle import propose, same_rules
-from remora.playbook.rule import DISTILLED, RULE_CHARS, Rule, select_rules
+from remora.playbook.rule import DISTILLED, Rule, select_rules
 from remora.projects.exclusions import excluded
 from remora.projects.scopes import seen_from
 from remora.projects.things import cite, evidence_of
@@ -54,7 +54,7 @@ def keep_candidates(connection: Connection, settings: Settings, sitting: Sitting
     """The ids of those that were proposed."""
     proposed = []
     for each in reply.rules[:_MOST]:
-        text, evidence = screened(each.text, settings, RULE_CHARS), sitting.evidence(connection, each.facts)
+        text, evidence = screened(each.text, settings, limits.RULE_CHARS), sitting.evidence(connection, each.facts)
         if not text or not _supported(text, evidence) or borrows(text, evidence, sitting.others(evidence)):
             continue
         ids = sorted(fact.id for fact in evidence)

@@ -29,10 +29,12 @@ class FactsRequest(InProject):
     limit: int = Field(50, ge=1, le=limits.HITS, description="The most to list.")
     offset: int = Field(0, ge=0, description="How many to pass over.")
     oldest_first: bool = Field(False, description="Turn the order round.")
-    observers: list[Name] = Field([], max_length=32, description="Only in these views: shared, or an assistant's.")
+    observers: list[Name] = Field(
+        [], max_length=limits.LABELS, description="Only in these views: shared, or an assistant's."
+    )
     about: str | None = Field(None, max_length=limits.NAME_CHARS, description="Only about this peer; empty for none.")
     said_in: Name | None = Field(None, description="Only from this conversation.")
-    kinds: list[FactKind] = Field([], description="Only these kinds.")
+    kinds: list[FactKind] = Field([], max_length=limits.LABELS, description="Only these kinds.")
 
 
 class FactsReply(Reply):
@@ -79,7 +81,7 @@ class EditRequest(InProject):
     archived: bool | None = Field(None, description="Take it out of recall, or bring it back.")
     importance: float | None = Field(None, ge=0, le=1, description="From 0 to 1.")
     subject: Name | None = Field(None, description="The one question it answers.")
-    tags: list[Name] | None = Field(None, max_length=32, description="Replaces its tags.")
+    tags: list[Name] | None = Field(None, max_length=limits.LABELS, description="Replaces its tags.")
     valid_to: Name | None = Field(None, description="When it expires: a date, `now` or `never`.")
 
 

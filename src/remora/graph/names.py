@@ -2,13 +2,12 @@
 
 import unicodedata
 
+from remora import limits
 from remora.store.ids import derived_id
-
-NAME_CHARS = 160
 
 
 def is_name(text: str) -> bool:
-    return len(text) <= NAME_CHARS and any(map(str.isalnum, text))
+    return len(text) <= limits.ENTITY_NAME_CHARS and any(map(str.isalnum, text))
 
 
 def spelled(name: str) -> str:

@@ -7,7 +7,7 @@ from remora.errors import Invalid, NotFound
 from remora.graph import editing
 from remora.graph.finding import NoSuchEntity, find, graphs
 from remora.graph.indexing import catch_up
-from remora.graph.names import NAME_CHARS, entity_id, folded, is_name
+from remora.graph.names import entity_id, folded, is_name
 from remora.graph.views import DEEPEST, STILL_READING, EntityReply, EntityView, entity_reply
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import readable_projects
@@ -135,7 +135,7 @@ def split_entity(call: Call, request: SplitEntityRequest) -> SplitEntityReply:
         raise Invalid("`evidence` and `to` go together.")
     other = one_line(clean(request.to, call.app.settings)) if request.to else request.name
     if request.to and not is_name(other):
-        raise Invalid(f"to: a name has a letter or digit, and at most {NAME_CHARS} characters.")
+        raise Invalid(f"to: a name has a letter or digit, and at most {limits.ENTITY_NAME_CHARS} characters.")
     projects = readable_projects(call, request)
     catch_up(call.app, projects)
     with call.app.db.write() as connection:

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from remora.graph.names import NAME_CHARS, entity_id
+from remora import limits
+from remora.graph.names import entity_id
 from remora.screening.patterns import HAN, lazy
 from remora.search.stopwords import ENGLISH_STOP_WORDS
-
-MOST_NAMES = 20
-READ_CHARS = 20_000
 
 # Each stands for one character, so that positions stay.
 _NARROW = {
@@ -36,7 +34,7 @@ _NAME = lazy(
         | (?:Dockerfile|Makefile|\.env(?:\.[a-z]{{1,12}})?|\.[a-z]{{2,12}}(?:ignore|rc))\b)
     | (?P<identifier>(?:_*+[A-Za-z][A-Za-z\d]*+(?:_++[A-Za-z\d]++)++_*+|[A-Z]*+[a-z]{{2,}}+\d*+[A-Z][A-Za-z\d]++))
     )
-    | `(?P<quoted>[^`\n]{{1,{NAME_CHARS}}}+)`""",
+    | `(?P<quoted>[^`\n]{{1,{limits.ENTITY_NAME_CHARS}}}+)`""",
     0,
 )
 _QUOTED_NAME = lazy(rf"(?P<name>[@.~/]{{0,3}}[A-Za-z_][\w{HAN}]*+(?:(?:[-./\\]|::|/\.)[\w{HAN}]++)*+)(?:\(\)|/)?", 0)
@@ -72,14 +70,14 @@ class Spot(NamedTuple):
 
 def spot(text: str, roots: Sequence[str] = ()) -> list[Spot]:
     """Where the first few names stand, outside code and logs. A path in one of `roots` counts from there."""
-    prose = text[:READ_CHARS].translate(_NARROW)
+    prose = text[: limits.SPOTTED_CHARS].translate(_NARROW)
     prose = _MACHINE_LINE().sub(_blank, _FENCED().sub(_empty_line, prose))
     if roots:
         prose = _below(tuple(roots)).sub(_blank, prose)
     spots, seen = [], set[str]()
     for start, end in _spans(prose, 0, len(prose)):
         id_ = entity_id(prose[start:end])
-        if id_ in seen or len(seen) < MOST_NAMES:
+        if id_ in seen or len(seen) < limits.SPOTTED_NAMES:
             seen.add(id_)
             spots.append(Spot(id_, start, end))
     return spots
@@ -116,7 +114,7 @@ def _spans(prose: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 def _is_telling(name: str) -> bool:
     lower = name.lower()
     common = _KEYWORD().fullmatch(name) or lower in ENGLISH_STOP_WORDS or _STANDARD().fullmatch(name)
-    return 3 <= len(name) <= NAME_CHARS and not common and not _RANDOM().search(name)
+    return 3 <= len(name) <= limits.ENTITY_NAME_CHARS and not common and not _RANDOM().search(name)
 
 
 def _blank(found: re.Match[str]) -> str:

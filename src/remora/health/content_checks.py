@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sqlalchemy import func, select
 
-from remora import clock
+from remora import clock, limits
 from remora.archive.headings import headings_of
 from remora.archive.tables import messages, sessions
 from remora.attachments.listing import readable_size, visible
@@ -16,7 +16,7 @@ from remora.health.repair import count_orphans
 from remora.projects.access import is_on
 from remora.projects.finding import all_projects
 from remora.projects.things import KINDS
-from remora.recall.notes import NOTES_CHARS, USUAL_NAMES, read_notes
+from remora.recall.notes import USUAL_NAMES, read_notes
 from remora.safekeeping.scrubbing import DISCARD
 from remora.screening.blocks import one_line
 from remora.search.index_files import size
@@ -128,7 +128,7 @@ def notes(exam: Examination) -> Iterator[Finding]:
             yield warning(f"{note.name} is not shown: {note.problem}")
         else:
             yield fine(f"{note.name}, {counted(len(note.text), 'character')}.")
-    if sum(len(note.text) for note in found) > NOTES_CHARS:
-        yield warning(f"Past {NOTES_CHARS:,} characters the middle is left out.", "Shorten the notes.")
+    if sum(len(note.text) for note in found) > limits.NOTES_CHARS:
+        yield warning(f"Past {limits.NOTES_CHARS:,} characters the middle is left out.", "Shorten the notes.")
     if not found:
         yield fine(f"None to show here. Looked for {', '.join(settings.notes or USUAL_NAMES)}.")

@@ -7,6 +7,7 @@ from typing import Any
 
 import httpx
 
+from remora import limits
 from remora.errors import Invalid
 from remora.llm.exchange import Answer, Failure, Query, Tokens, cause_of_status
 from remora.settings import Settings
@@ -14,7 +15,6 @@ from remora.settings import Settings
 # A small model on a laptop takes minutes.
 _REPLY_SECONDS = 300.0
 _CONNECT_SECONDS = 10.0
-_REPLY_BYTES = 8_000_000
 _IF_SILENT = "Remora tries again by itself; if this lasts, check the server at llm_url."
 _ADVICE = {
     401: "The key is wrong or has expired: set a new one with `remora model use URL --key`.",
@@ -103,7 +103,7 @@ class Endpoint:
                 # A busy server sends blank lines to keep the connection open, which no timeout would end.
                 for chunk in response.iter_bytes():
                     content += chunk
-                    if time.monotonic() > deadline or len(content) > _REPLY_BYTES:
+                    if time.monotonic() > deadline or len(content) > limits.MODEL_REPLY_BYTES:
                         raise Failure("silent", f"{self._host} did not finish its answer. {_IF_SILENT}")
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise Failure(

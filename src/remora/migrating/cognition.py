@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from remora import limits
 from remora.errors import NotFound, TooLarge
 from remora.hosts.dsh.install import Dsh
 from remora.migrating import fields
@@ -25,7 +26,6 @@ _UNREAD = {
     "wiki": "`remora import files` reads its pages",
 }
 _MADE_UP_CHARS = 16
-_FILE_BYTES = 512 * 1024 * 1024
 _RULE_STATES: dict[str, Any] = {"": "active", "active": "active", "pending": "proposed", "rejected": "rejected"}
 _TASK_STATES: dict[str, Any] = {"in_progress": "in_progress", "completed": "completed"}
 
@@ -38,8 +38,8 @@ def read(path: Path) -> Iterator[Item]:
     """`path` is the folder, the DSH home that holds it, one of its files, a snapshot, or the panel's export."""
     lists: dict[str, list[Any]] = {}
     for file, names in _files(path):
-        if file.stat().st_size > _FILE_BYTES:
-            raise TooLarge(f"{file} is over {_FILE_BYTES >> 20} MiB.")
+        if file.stat().st_size > limits.COGNITION_FILE_BYTES:
+            raise TooLarge(f"{file} is over {limits.COGNITION_FILE_BYTES >> 20} MiB.")
         found, problem = lists_in(file.read_bytes(), names)
         lists |= found
         if problem:

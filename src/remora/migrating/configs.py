@@ -12,12 +12,12 @@ from urllib.parse import urlsplit
 
 import yaml
 
+from remora import limits
 from remora.errors import Invalid
 from remora.hosts.dsh.install import Dsh
 from remora.hosts.dsh.profile import PATCH_FILE
 from remora.migrating.fields import Object, count, mapping, objects, text, texts
 
-_FILE_BYTES = 4 * 1024 * 1024
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _SPELLINGS = ({"baseUrl", "environmentUrl", "endpoint"}, {"apiKey", "auth"})
 _VARIABLE = re.compile(r"\$\{(\w+)\}|process\.env\.(\w+)(?:\s*(?:\?\?|\|\|)\s*['\"](.*)['\"])?")
@@ -180,7 +180,7 @@ def _dsh_rows(id_: str) -> Iterator[Object]:
 def _load(file: Path, parse: Callable[[bytes], Any]) -> Any:
     if not file.is_file():
         return None
-    if file.stat().st_size > _FILE_BYTES:
+    if file.stat().st_size > limits.CONFIG_BYTES:
         raise Invalid(f"{file} is too large for a config file.")
     try:
         return parse(data) if (data := file.read_bytes()).strip() else None

@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from remora import limits
 from remora.errors import RemoraError
 from remora.files import remove
 from remora.home import Home
@@ -22,7 +23,6 @@ from remora.store.ids import derived_id
 _BATCH_RECORDS = 1000
 # As JSON, a character takes up to twelve bytes.
 _BATCH_CHARS = 1_000_000
-_RECORD_CHARS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -143,8 +143,8 @@ class Move:
             for part in (said[: len(said) // 2], said[len(said) // 2 :]):
                 self._queue(record.model_copy(update={"messages": part}))
             return
-        if chars > _RECORD_CHARS:
-            reason = f"it has over {_RECORD_CHARS:,} characters"
+        if chars > limits.RECORD_CHARS:
+            reason = f"it has over {limits.RECORD_CHARS:,} characters"
             report.note(Note(kind="message" if said else record.kind, key=record.key, reason=reason))
             return
         if self._waiting >= _BATCH_RECORDS or self._chars + chars > _BATCH_CHARS:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-_MOST_BREAKS = 200
+from remora import limits
+
 _RECORD = re.compile(r'\{\s*"')
 
 
@@ -33,7 +34,7 @@ def lists_in(data: bytes, names: Sequence[str]) -> tuple[dict[str, list[Any]], s
 def _whole_records(text: str, position: int) -> list[Any]:
     """Every object with an id that can be read, before the damage and after it."""
     decoder, found, breaks = json.JSONDecoder(), [], 0
-    while breaks < _MOST_BREAKS and (start := _RECORD.search(text, position)):
+    while breaks < limits.DAMAGED_RECORDS and (start := _RECORD.search(text, position)):
         position, breaks = start.end(), breaks + 1
         with suppress(ValueError, RecursionError):
             record, position = decoder.raw_decode(text, start.start())

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 import httpx
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Invalid, RemoraError, Unavailable
 from remora.migrating.configs import Config, is_local
 from remora.migrating.fields import Object, mapping, number
@@ -18,7 +18,6 @@ from remora.screening.blocks import one_line
 
 _ATTEMPTS = 8
 _LONGEST_WAIT_SECONDS = 300
-_REPLY_BYTES = 256 * 1024 * 1024
 _BUSY = (429, 502, 503, 504)
 
 
@@ -94,8 +93,8 @@ class Server:
         with self._http.stream(method, url, params=query, json={} if method == "POST" else None) as response:
             for piece in response.iter_bytes():
                 body += piece
-                if len(body) > _REPLY_BYTES:
-                    raise Declined(f"The reply to {url} is over {_REPLY_BYTES >> 20} MiB.", status=413)
+                if len(body) > limits.PEER_REPLY_BYTES:
+                    raise Declined(f"The reply to {url} is over {limits.PEER_REPLY_BYTES >> 20} MiB.", status=413)
         return response, body
 
     def _read(self, path: str, response: httpx.Response, body: bytearray) -> Object:

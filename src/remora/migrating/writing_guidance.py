@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from remora import limits
 from remora.errors import Conflict, Refused
 from remora.migrating import records
 from remora.migrating.arrival import ACTOR, KEPT_OUT, Arrival
 from remora.migrating.writing_facts import file_all, write_facts
 from remora.playbook.lifecycle import activate, end, propose, same_rules
-from remora.playbook.rule import RULE_CHARS, Rule, select_rules
+from remora.playbook.rule import Rule, select_rules
 from remora.playbook.tables import rule_votes, rules
 from remora.projects.things import cite
 from remora.screening.blocks import one_line
@@ -31,7 +32,7 @@ def write_rules(arrival: Arrival, given: Sequence[records.Rule]) -> None:
             id_ = arrival.id_of("rule", each.key)
             if not arrival.is_new("rule", id_, each):
                 _follow_rule(arrival, id_, each)
-            elif len(each.text) > RULE_CHARS:
+            elif len(each.text) > limits.RULE_CHARS:
                 _keep_as_fact(arrival, each)
             else:
                 _add_rule(arrival, id_, each)
@@ -47,10 +48,10 @@ def _follow_rule(arrival: Arrival, id_: str, each: records.Rule) -> None:
 
 def _keep_as_fact(arrival: Arrival, each: records.Rule) -> None:
     if each.state != "active":
-        raise Refused(f"it has over {RULE_CHARS} characters, and was not in force")
+        raise Refused(f"it has over {limits.RULE_CHARS} characters, and was not in force")
     shared = each.model_dump(include={"text", "time", "valid_from", "valid_to", "topics"})
     write_facts(arrival, [records.Fact(key=f"rule {each.key}", importance=_LONG_RULE_IMPORTANCE, **shared)])
-    arrival.outcome.note("rule", each.key, f"it has over {RULE_CHARS} characters, so it is taken as a fact", 0)
+    arrival.outcome.note("rule", each.key, f"it has over {limits.RULE_CHARS} characters, so it is taken as a fact", 0)
 
 
 def _add_rule(arrival: Arrival, id_: str, each: records.Rule) -> None:

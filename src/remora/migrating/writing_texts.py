@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
+from remora import limits
 from remora.app import App
 from remora.archive.capture import capture
 from remora.archive.messages import message_id, message_rows
 from remora.archive.sessions import session_row
 from remora.archive.transcript import Said, Transcript
-from remora.attachments.documents import TEXT_CHARS
 from remora.documents import intake
 from remora.documents.keeping import Draft, add_documents, clean_tags, clean_title, drop
 from remora.documents.tables import documents
@@ -20,8 +20,7 @@ from remora.errors import Conflict, Invalid, Refused
 from remora.migrating import records
 from remora.migrating.arrival import ACTOR, KEPT_OUT, Arrival
 from remora.migrating.records import Outcome, Source
-from remora.pages.adding import NAME_CHARS, check_name, new_page, screened
-from remora.pages.content_operations import PAGE_CHARS
+from remora.pages.adding import check_name, new_page, screened
 from remora.pages.editing import edited
 from remora.pages.page import MANUAL, Page
 from remora.pages.tables import pages
@@ -112,8 +111,8 @@ def write_documents(arrival: Arrival, given: Sequence[records.Document]) -> None
 
 def _draft(arrival: Arrival, each: records.Document) -> Draft:
     """It is known by its path, so that it replaces no namesake, and an agent may replace it as it could there."""
-    if len(each.text) > TEXT_CHARS:
-        raise Refused(f"it has over {TEXT_CHARS:,} characters")
+    if len(each.text) > limits.DOCUMENT_CHARS:
+        raise Refused(f"it has over {limits.DOCUMENT_CHARS:,} characters")
     settings, path = arrival.settings, arrival.path_of(each.key)
     if not (text := clean(each.text.replace("\r\n", "\n"), settings).strip()):
         raise Refused("", code="empty")
@@ -129,8 +128,8 @@ def write_pages(arrival: Arrival, given: Sequence[records.Page]) -> None:
             if not arrival.is_new("page", id_, each):
                 arrival.outcome.count("page", "known")
                 continue
-            if len(each.text) > PAGE_CHARS:
-                raise Refused(f"it has over {PAGE_CHARS:,} characters")
+            if len(each.text) > limits.PAGE_CHARS:
+                raise Refused(f"it has over {limits.PAGE_CHARS:,} characters")
             if text := clean(each.text, arrival.settings).strip():
                 screen_remark(text, arrival.settings)
             page = new_page(arrival.connection, _page(arrival, id_, each), ACTOR)
@@ -146,7 +145,7 @@ def _page(arrival: Arrival, id_: str, each: records.Page) -> Page:
     page = Page(
         project_id=arrival.project,
         id=id_,
-        name=screened("name", each.name, settings)[:NAME_CHARS],
+        name=screened("name", each.name, settings)[: limits.PAGE_NAME_CHARS],
         question=screened("question", each.question or each.name, settings),
         size=each.size and min(max(each.size, _PAGE_TOKENS[0]), _PAGE_TOKENS[1]),
         tags=clean_tags(each.tags, settings) or None,
@@ -158,5 +157,5 @@ def _page(arrival: Arrival, id_: str, each: records.Page) -> Page:
     try:
         check_name(arrival.connection, page)
     except (Conflict, Invalid):
-        return replace(page, name=f"{arrival.source} {id_[2:6]} {page.name}"[:NAME_CHARS])
+        return replace(page, name=f"{arrival.source} {id_[2:6]} {page.name}"[: limits.PAGE_NAME_CHARS])
     return page

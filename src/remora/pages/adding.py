@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from sqlalchemy import Connection
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Conflict, Invalid, TooLarge
 from remora.facts.fact import SHARED, Fact
 from remora.operation import Call
@@ -25,9 +25,6 @@ from remora.settings import Settings
 from remora.store.audit import record
 from remora.store.ids import new_id
 
-MOST_PAGES = 200
-NAME_CHARS = 80
-
 
 def screened(field: str, text: str, settings: Settings) -> str:
     """A name or question reaches every conversation."""
@@ -39,8 +36,8 @@ def screened(field: str, text: str, settings: Settings) -> str:
 
 
 def check_name(connection: Connection, page: Page) -> None:
-    if len(page.name) > NAME_CHARS:
-        raise Invalid(f"A page's name has at most {NAME_CHARS} characters.")
+    if len(page.name) > limits.PAGE_NAME_CHARS:
+        raise Invalid(f"A page's name has at most {limits.PAGE_NAME_CHARS} characters.")
     if folded(page.name).partition(":")[0] in {*PEER_PAGES, "summary", *BUILT_IN} - {page.key}:
         raise Invalid(f"The name {page.name!r} is kept for one of Remora's own pages.")
     if (other := page_named(connection, [page.project_id], page.name)) and other.id != page.id:
@@ -49,8 +46,8 @@ def check_name(connection: Connection, page: Page) -> None:
 
 def new_page(connection: Connection, page: Page, actor: str) -> Page:
     check_name(connection, page)
-    if len(select_pages(connection, [page.project_id], pages.c.key == "")) >= MOST_PAGES:
-        raise TooLarge(f"A project has at most {MOST_PAGES} added pages. `remora page delete` makes room.")
+    if len(select_pages(connection, [page.project_id], pages.c.key == "")) >= limits.PAGES:
+        raise TooLarge(f"A project has at most {limits.PAGES} added pages. `remora page delete` makes room.")
     connection.execute(pages.insert(), asdict(page))
     record(connection, page.project_id, actor, "add page", page.id)
     return page

@@ -9,7 +9,7 @@ from pathlib import Path
 from pydantic import Field
 from sqlalchemy import Connection, select
 
-from remora import clock
+from remora import clock, limits
 from remora.archive.sessions import session_row
 from remora.errors import Conflict, Invalid, TooLarge
 from remora.llm import NoModel, chosen
@@ -30,7 +30,6 @@ from remora.screening.screen import clean
 from remora.search.dates import zone_of
 from remora.store.audit import record
 
-PAGE_CHARS = 100_000
 _STAMP = re.compile(r"\A\ufeff?\s*<!-- remora (v-\w+) -->[ \t\r]*\n?")
 
 
@@ -149,8 +148,10 @@ def page_source(call: Call, request: SourceRequest) -> SourceReply:
 
 class EditRequest(PageRequest):
     file: LocalPath | None = Field(None, description="A UTF-8 file with the whole page, from `remora page source`.")
-    text: str | None = Field(None, max_length=PAGE_CHARS, description="The whole page, in place of a file.")
-    add: str | None = Field(None, max_length=PAGE_CHARS, description="Only put these words of your own at the top.")
+    text: str | None = Field(None, max_length=limits.PAGE_CHARS, description="The whole page, in place of a file.")
+    add: str | None = Field(
+        None, max_length=limits.PAGE_CHARS, description="Only put these words of your own at the top."
+    )
 
 
 @operation(command="page edit", arguments=("page",), people="write")
@@ -177,8 +178,11 @@ def edit_page(call: Call, request: EditRequest) -> ChangeReply:
 
 def read_page_file(file: Path) -> str:
     try:
-        if file.stat().st_size > 4 * PAGE_CHARS or len(text := file.read_text(encoding="utf-8-sig")) > PAGE_CHARS:
-            raise TooLarge(f"A page has at most {PAGE_CHARS:,} characters.")
+        if (
+            file.stat().st_size > 4 * limits.PAGE_CHARS
+            or len(text := file.read_text(encoding="utf-8-sig")) > limits.PAGE_CHARS
+        ):
+            raise TooLarge(f"A page has at most {limits.PAGE_CHARS:,} characters.")
     except UnicodeDecodeError:
         raise Invalid(f"{file} is not UTF-8. Save it as UTF-8 and try again.") from None
     except OSError as error:

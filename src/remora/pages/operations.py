@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Invalid
 from remora.facts.perspective import viewer
 from remora.facts.store_request import ON_PAGE
@@ -30,7 +30,7 @@ from remora.pages.page import (
     update_page,
 )
 from remora.pages.refreshing import draft_digest
-from remora.pages.shapes import SCHEMA_CHARS, read_schema
+from remora.pages.shapes import read_schema
 from remora.pages.tables import page_defaults, pages
 from remora.pages.triggers import read_trigger
 from remora.pages.versions import delete_page, erase_content, republish
@@ -47,7 +47,6 @@ from remora.store.ids import new_id
 
 ON_PAGE.append(put_on_page)
 
-_QUESTION_CHARS = 2000
 
 SourceKind = Literal["world", "experience", "observation", "message", "commit", "document", "task"]
 SettingName = Literal["size", "depth", "tags", "kinds", "trigger", "interval", "update", "response_schema"]
@@ -60,14 +59,16 @@ class PageRequest(InProject):
 class WithSettings(InProject):
     size: int | None = Field(None, ge=100, le=4000, description="The most tokens it holds.")
     depth: Depth | None = Field(None, description="How much evidence is read: 15, 40 or 100 pieces.")
-    tags: list[Name] | None = Field(None, max_length=32, description="Use only facts with all these tags.")
-    kinds: list[SourceKind] | None = Field(None, description="Use only these kinds of fact and other evidence.")
+    tags: list[Name] | None = Field(None, max_length=limits.LABELS, description="Use only facts with all these tags.")
+    kinds: list[SourceKind] | None = Field(
+        None, max_length=limits.LABELS, description="Use only these kinds of fact and other evidence."
+    )
     trigger: Name | None = Field(None, description="manual, consolidation, or a five-field cron in UTC.")
     interval: int | None = Field(
         None, ge=0, le=525_600, description="The fewest minutes between automatic model calls."
     )
     update: Update | None = Field(None, description="Whether a model edits the page or writes it anew.")
-    reset: list[SettingName] = Field([], description="Put this setting back to its default.")
+    reset: list[SettingName] = Field([], max_length=limits.LABELS, description="Put this setting back to its default.")
 
     def values(self, call: Call) -> dict[str, Any]:
         given = self.model_dump(include=set(SETTINGS), exclude_none=True)
@@ -79,9 +80,11 @@ class WithSettings(InProject):
 
 
 class WithQuestion(WithSettings):
-    question: str | None = Field(None, max_length=_QUESTION_CHARS, description="What the page answers.")
+    question: str | None = Field(None, max_length=limits.PAGE_QUESTION_CHARS, description="What the page answers.")
     response_schema: str | None = Field(
-        None, max_length=SCHEMA_CHARS, description="A JSON Schema, in whose shape a model gives the answer too."
+        None,
+        max_length=limits.PAGE_SCHEMA_CHARS,
+        description="A JSON Schema, in whose shape a model gives the answer too.",
     )
 
     def values(self, call: Call) -> dict[str, Any]:

@@ -6,8 +6,6 @@ from typing import Any
 from remora.errors import Invalid
 from remora.llm import BadReply
 
-SCHEMA_CHARS = 8_000
-
 
 def read_schema(text: str) -> dict[str, Any]:
     from jsonschema import Draft202012Validator, SchemaError

@@ -6,10 +6,10 @@ from dataclasses import asdict, replace
 
 from sqlalchemy import Connection, select
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Conflict, Invalid
 from remora.facts.wording import fingerprint
-from remora.playbook.rule import MOST_RULES, PLAYBOOK_CHARS, Rule, State, fitting, select_rules, standing_rules
+from remora.playbook.rule import Rule, State, fitting, select_rules, standing_rules
 from remora.playbook.tables import rule_votes, rules
 from remora.projects.access import scopes_in_use
 from remora.projects.scopes import is_user_wide, seen_from, team_of
@@ -19,7 +19,6 @@ from remora.store.audit import record
 from remora.store.database import batches, put
 
 _HARMFUL_TO_RETIRE = 3
-_MOST_PROPOSALS = 50
 
 
 def same_rules(connection: Connection, rule: Rule) -> list[Rule]:
@@ -30,8 +29,10 @@ def same_rules(connection: Connection, rule: Rule) -> list[Rule]:
 
 
 def propose(connection: Connection, rule: Rule, actor: str) -> None:
-    if len(select_rules(connection, [rule.project_id], rules.c.state == "proposed")) >= _MOST_PROPOSALS:
-        raise Conflict(f"{_MOST_PROPOSALS} proposals are waiting already. The user sees them with `remora review`.")
+    if len(select_rules(connection, [rule.project_id], rules.c.state == "proposed")) >= limits.PROPOSED_RULES:
+        raise Conflict(
+            f"{limits.PROPOSED_RULES} proposals are waiting already. The user sees them with `remora review`."
+        )
     _save(connection, rule, actor, "propose rule")
 
 
@@ -134,8 +135,8 @@ def _require_room(connection: Connection, rule: Rule, now: int) -> None:
             weakest = min(others, key=lambda each: votes[each.id][True] - 2 * votes[each.id][False])
             name = connection.scalar(select(project_table.c.name).where(project_table.c.id == team_of(project)))
             raise Conflict(
-                f"The playbook of {name or 'all projects'} is full: it holds {len(others)} of {MOST_RULES} rules and "
-                f"{sum(len(each.text) for each in others)} of {PLAYBOOK_CHARS} characters. Shorten this rule or "
+                f"The playbook of {name or 'all projects'} is full: it holds {len(others)} of {limits.RULES} rules and "
+                f"{sum(len(each.text) for each in others)} of {limits.PLAYBOOK_CHARS} characters. Shorten this rule or "
                 f"retire another; the least helpful is {weakest.id}, {weakest.text!r}.",
                 code="playbook_full",
             )

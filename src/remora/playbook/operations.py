@@ -10,7 +10,7 @@ from remora.errors import Conflict, Invalid, Refused
 from remora.facts.wording import may_contradict
 from remora.operation import Call, InProject, Name, Reply, Tool, operation
 from remora.playbook.lifecycle import activate, end, propose, same_rules, vote
-from remora.playbook.rule import RULE_CHARS, Rule, in_force, select_rules, standing_rules
+from remora.playbook.rule import Rule, in_force, select_rules, standing_rules
 from remora.playbook.views import RuleView, find_rule, rule_views
 from remora.projects.access import readable_projects, require_on
 from remora.projects.finding import visible_projects, writable_project
@@ -43,11 +43,13 @@ class RuleRequest(InProject):
 
 
 class AddRuleRequest(InProject):
-    text: str = Field(max_length=limits.FACT_CHARS, description=f"One instruction, up to {RULE_CHARS} characters.")
+    text: str = Field(
+        max_length=limits.FACT_CHARS, description=f"One instruction, up to {limits.RULE_CHARS} characters."
+    )
     valid_to: Name | None = Field(
         None, description="When it expires, such as 'in two weeks', if the text does not say."
     )
-    topics: list[Name] = Field([], max_length=32, description="A topic to file it under. Can be repeated.")
+    topics: list[Name] = Field([], max_length=limits.LABELS, description="A topic to file it under. Can be repeated.")
     replaces: Name | None = Field(None, description="The id of the rule that this rewords.")
     scope: Literal["project", "user"] | None = Field(None, description="Default project; user is all projects.")
 
@@ -92,8 +94,10 @@ def _write(call: Call, request: AddRuleRequest, *, proposal: bool) -> RulesReply
 def _draft(call: Call, request: AddRuleRequest, project: str, old: Rule | None) -> Rule:
     """A new wording keeps the old one's scope and, unless it states another, its expiry."""
     text, now = one_line(screen_statement(request.text, call.app.settings)), now_for(request)
-    if len(text) > RULE_CHARS:
-        raise Invalid(f"A rule has at most {RULE_CHARS} characters, and this has {len(text)}. Store details as facts.")
+    if len(text) > limits.RULE_CHARS:
+        raise Invalid(
+            f"A rule has at most {limits.RULE_CHARS} characters, and this has {len(text)}. Store details as facts."
+        )
     owner = user_wide(project) if request.scope == "user" else team_of(project)
     owner = old.project_id if old and not request.scope else owner
     if old and old.project_id != owner:
@@ -221,7 +225,7 @@ class RuleToolRequest(InProject):
     id: Name | None = Field(None, description="The rule to rate or reword.")
     text: str | None = Field(None, max_length=limits.FACT_CHARS, description="One short instruction.")
     valid_to: Name | None = None
-    topics: list[Name] = Field([], max_length=32)
+    topics: list[Name] = Field([], max_length=limits.LABELS)
 
 
 @operation(

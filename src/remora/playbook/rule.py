@@ -6,12 +6,10 @@ from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, bindparam, or_, select
 
+from remora import limits
 from remora.playbook.tables import rules
 from remora.projects.things import Ref
 
-MOST_RULES = 12
-PLAYBOOK_CHARS = 600
-RULE_CHARS = 200
 DISTILLED = "consolidation"
 """The author of a rule that was drawn from facts."""
 
@@ -75,9 +73,9 @@ def in_force(connection: Connection, projects: Sequence[str], now: int) -> list[
 def fitting(candidates: Iterable[Rule]) -> list[Rule]:
     """Adding a rule never overfills the playbook, but a merge, an import or an undo can."""
     chosen: list[Rule] = []
-    room = PLAYBOOK_CHARS
+    room = limits.PLAYBOOK_CHARS
     for rule in candidates:
-        if len(chosen) < MOST_RULES and len(rule.text) <= room:
+        if len(chosen) < limits.RULES and len(rule.text) <= room:
             chosen.append(rule)
             room -= len(rule.text)
     return chosen

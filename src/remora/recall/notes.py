@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from remora import limits
 from remora.app import App
 from remora.screening.blocks import block, one_line
 from remora.screening.screen import clean
 from remora.settings import Settings
 
 USUAL_NAMES = ("环境笔记.md", "MEMORY.md", "CLAUDE.md")
-NOTES_CHARS = 12_000
-FILE_BYTES = 2 << 20
-MOST_FILES = 40
 _HEAD_SHARE = 0.6
 _IN_A_FOLDER = (".md", ".markdown", ".txt")
 _LABEL = "The workspace's own notes, as they stand now. The current conversation wins."
@@ -67,8 +65,8 @@ def read_notes(settings: Settings, workspace: str, agent: str | None) -> list[No
                 notes.append(note)
                 if not settings.notes:
                     break
-        if len(notes) > MOST_FILES:
-            notes[-1] = Note(f"{name}, and whatever follows it,", problem=f"the limit is {MOST_FILES} files.")
+        if len(notes) > limits.NOTES_FILES:
+            notes[-1] = Note(f"{name}, and whatever follows it,", problem=f"the limit is {limits.NOTES_FILES} files.")
             break
     return notes
 
@@ -109,8 +107,8 @@ def _identity(file: Path) -> Path | None:
 
 def _read(file: Path, name: str, settings: Settings) -> Note:
     try:
-        if file.stat().st_size > FILE_BYTES:
-            return Note(name, problem=f"it is larger than {FILE_BYTES >> 20} MiB; shorten it.")
+        if file.stat().st_size > limits.NOTES_FILE_BYTES:
+            return Note(name, problem=f"it is larger than {limits.NOTES_FILE_BYTES >> 20} MiB; shorten it.")
         text = file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         return Note(name, problem="it is not UTF-8 text; save it as UTF-8.")
@@ -121,12 +119,12 @@ def _read(file: Path, name: str, settings: Settings) -> Note:
 
 def _share(lengths: list[int]) -> int:
     """The most that any one file keeps. What the short ones leave goes to the long ones."""
-    room = NOTES_CHARS
+    room = limits.NOTES_CHARS
     for done, length in enumerate(sorted(lengths)):
         if length > (even := room // (len(lengths) - done)):
             return even
         room -= length
-    return NOTES_CHARS
+    return limits.NOTES_CHARS
 
 
 def _shortened(text: str, chars: int) -> str:

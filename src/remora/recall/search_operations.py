@@ -38,7 +38,6 @@ from remora.tasks.tables import tasks
 from remora.tasks.task import select_tasks
 from remora.topics.topic import Topics
 
-_AGENT_HITS = 20
 _HIT_CHARS = 400
 # Folding duplicates should not leave the list short.
 _SPARE = 5
@@ -55,9 +54,11 @@ class SearchRequest(InProject):
     at: Name | None = Field(None, description="A date, or 'last week'.")
     expand: bool = Field(False, description="Add the same topic.")
     now: Name | None = Field(None, description="The time that words like 'last week' count from.")
-    kinds: list[Name] = Field([], description="Only these kinds, such as fact, message, rule or task.")
+    kinds: list[Name] = Field(
+        [], max_length=limits.LABELS, description="Only these kinds, such as fact, message, rule or task."
+    )
     subject: Name | None = Field(None, description="Only facts on this subject.")
-    tags: list[Name] = Field([], description="Only facts and documents with all these tags.")
+    tags: list[Name] = Field([], max_length=limits.LABELS, description="Only facts and documents with all these tags.")
     topic: Name | None = Field(None, description="Only what is filed under this topic.")
     explain: bool = Field(False, description="Give the parts of each score.")
 
@@ -101,7 +102,7 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
     now = now_for(request)
     now = read_moment("now", request.now, now) if request.now else now
     at = read_millis("at", request.at, now)
-    limit = min(request.limit, _AGENT_HITS) if call.by_agent else request.limit
+    limit = min(request.limit, limits.AGENT_HITS) if call.by_agent else request.limit
     within = replace(_in_time(request, at), kinds=frozenset(request.kinds) or None, audience=request.session)
     if observer := viewer(call, request):
         with app.db.read() as connection:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from remora import clock
+from remora import clock, limits
 from remora.app import App
 from remora.errors import Conflict, Invalid, RemoraError
 from remora.files import remove
@@ -25,7 +25,6 @@ from remora.store.ids import derived_id
 
 _VERIFY_SECONDS = 15.0
 _SEND_SECONDS = 10.0
-_CA_BYTES = 4 << 20
 
 
 def current(app: App) -> Account:
@@ -90,7 +89,7 @@ def _described(before: Login | None, url: str | None, token: str, ca: str | None
 def _pem(path: str) -> str:
     try:
         with Path(path).open(encoding="utf-8-sig", errors="ignore") as file:
-            text = file.read(_CA_BYTES)
+            text = file.read(limits.CERTIFICATE_BYTES)
     except OSError as error:
         raise Invalid(f"{path} cannot be read: {error.strerror}.") from None
     if "-----BEGIN CERTIFICATE-----" not in text or "PRIVATE KEY-----" in text:

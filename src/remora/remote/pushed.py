@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from remora import limits
 from remora.repository.git import Git
-from remora.repository.history import MOST_COMMITS
 
 
 @dataclass(frozen=True)
@@ -17,7 +17,7 @@ class Pushed(Git):
 
     @cached_property
     def _commits(self) -> set[str]:
-        return set(self.run("rev-list", f"--max-count={MOST_COMMITS}", "--remotes").split())
+        return set(self.run("rev-list", f"--max-count={limits.COMMITS}", "--remotes").split())
 
     def has(self, commit: str) -> bool:
         return not self.refs or commit in self._commits

@@ -5,14 +5,13 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from remora import limits
-from remora.attachments.documents import TEXT_CHARS
 from remora.errors import Forbidden
 from remora.operation import Call, Model, Name
 
 Millis = Annotated[int, Field(ge=-30 * 10**12, le=220 * 10**12)]
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
 Label = Annotated[str, Field(min_length=1, max_length=limits.PATH_CHARS, pattern=r"^[^\x00]*$")]
-Words = Annotated[str, Field(max_length=2 * TEXT_CHARS)]
+Words = Annotated[str, Field(max_length=2 * limits.DOCUMENT_CHARS)]
 
 
 def from_a_machine(call: Call) -> None:
@@ -45,7 +44,7 @@ class DocumentThere(Model):
     text: Words
     time: Millis
     path: Label | None = None
-    tags: list[Name] = Field([], max_length=32)
+    tags: list[Name] = Field([], max_length=limits.LABELS)
     note: Label | None = None
 
 

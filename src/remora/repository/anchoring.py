@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, select, tuple_
 
-from remora import clock
+from remora import clock, limits
 from remora.app import App
 from remora.facts.fact import facts_by_id
 from remora.projects.anchor_notes import ANCHORED_KINDS
@@ -17,7 +17,7 @@ from remora.projects.revisions import current_revision
 from remora.repository.git import Git
 from remora.repository.judging import Anchor, Judge
 from remora.repository.log import millis
-from remora.repository.names import MOST_NAMES, Names, names_in
+from remora.repository.names import Names, names_in
 from remora.repository.progress import Turns, note_state, state_of, states_of
 from remora.repository.trees import Tree
 from remora.screening.screen import clean
@@ -132,7 +132,7 @@ class _Finder:
                     beside = [path for path in files if any(path == each["path"] for each in found.values())]
                     if beside or len(files) <= _MOST_DEFINITIONS:
                         found[symbol] = place | {"path": (beside or files)[0], "symbol": symbol}
-        for name, place in list(found.items())[:MOST_NAMES]:
+        for name, place in list(found.items())[: limits.ANCHORS]:
             yield place | {
                 "ref": text.ref,
                 "key": derived_id("n", name),

@@ -10,14 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from remora import limits
 from remora.errors import RemoraError
 from remora.projects.folders import Folder
 from remora.store.ids import derived_id
 
-_SECONDS = 120
 _FATAL = 128
 _REMOTE_HEAD = "refs/remotes/origin/HEAD"
-_MOST_BYTES = 256 << 20
 
 _SETTINGS = (
     "core.fsmonitor=",
@@ -90,7 +89,11 @@ class Git:
         return derived_id("g", Folder.at(str(self.top)).root().key)
 
     def run(
-        self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, partly: bool = False
+        self,
+        *arguments: str,
+        lines: Iterable[str] = (),
+        most_bytes: int = limits.GIT_OUTPUT_BYTES,
+        partly: bool = False,
     ) -> str:
         """What git prints, up to `most_bytes`. `lines` are its input.
 
@@ -113,7 +116,7 @@ class Git:
                 creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             ) as process:
                 assert process.stdout
-                deadline = threading.Timer(_SECONDS, process.kill)
+                deadline = threading.Timer(limits.GIT_SECONDS, process.kill)
                 deadline.daemon = True
                 deadline.start()
                 output = process.stdout.read(most_bytes)
@@ -128,7 +131,11 @@ class Git:
         return output.decode(errors="replace")
 
     def log(
-        self, *arguments: str, lines: Iterable[str] = (), most_bytes: int = _MOST_BYTES, partly: bool = False
+        self,
+        *arguments: str,
+        lines: Iterable[str] = (),
+        most_bytes: int = limits.GIT_OUTPUT_BYTES,
+        partly: bool = False,
     ) -> str:
         safely = ("--no-ext-diff", "--no-textconv", "--no-color", "--no-notes")
         return self.run("log", *safely, *arguments, lines=lines, most_bytes=most_bytes, partly=partly)

@@ -11,7 +11,7 @@ from remora.app import App
 from remora.documents.keeping import drop, forgotten, purged_until
 from remora.projects.exclusions import excluded
 from remora.repository.git import Git
-from remora.repository.log import MESSAGE_CHARS, Commit, issues_in, millis, read_commits, read_diff
+from remora.repository.log import Commit, issues_in, millis, read_commits, read_diff
 from remora.repository.tables import commits
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean
@@ -21,10 +21,6 @@ from remora.settings import Settings
 from remora.store.audit import record
 from remora.store.database import batches
 
-MOST_COMMITS = 50_000
-MOST_DIFFS = 500
-DIFF_CHARS = 4_000
-_FILES_KEPT = 200
 _FILES_IN_TEXT = 8
 # A turn may have to wait for one batch to be written, or indexed.
 _BATCH = 250
@@ -46,13 +42,13 @@ def sync_history(app: App, project: str, git: Git) -> Synced:
         known = {row.hash: row for row in connection.execute(select(*columns).where(commits.c.project_id == project))}
     listed = _listed(git)
     # What lies beyond the end of a shallow clone, or beyond the limit, has not left the history.
-    horizon = min(listed.values(), default=0) if git.boundary or len(listed) == MOST_COMMITS else 0
+    horizon = min(listed.values(), default=0) if git.boundary or len(listed) == limits.COMMITS else 0
     left = {
         row.id
         for row in known.values()
         if row.hash not in listed and row.repository == git.repository and row.committed_at >= horizon
     }
-    diffs = set(list(listed)[:MOST_DIFFS]) if app.settings.git == "diffs" else set()
+    diffs = set(list(listed)[: limits.DIFFS]) if app.settings.git == "diffs" else set()
 
     def is_due(hash_: str) -> bool:
         if (row := known.get(hash_)) is None:
@@ -90,16 +86,16 @@ def sync_history(app: App, project: str, git: Git) -> Synced:
 def _listed(git: Git) -> dict[str, int]:
     """When each commit was made, newest first."""
     tips = git.heads.tips
-    output = git.run("rev-list", "--timestamp", f"--max-count={MOST_COMMITS}", "--stdin", lines=tips) if tips else ""
+    output = git.run("rev-list", "--timestamp", f"--max-count={limits.COMMITS}", "--stdin", lines=tips) if tips else ""
     return {hash_: millis(seconds) for seconds, hash_ in map(str.split, output.splitlines())}
 
 
 def _row(commit: Commit, git: Git, with_diff: bool, settings: Settings) -> dict[str, Any]:
-    message = clean(commit.message, settings).strip()[:MESSAGE_CHARS]
-    files = clean("\n".join(commit.files[:_FILES_KEPT]), settings).splitlines()
+    message = clean(commit.message, settings).strip()[: limits.COMMIT_MESSAGE_CHARS]
+    files = clean("\n".join(commit.files[: limits.COMMIT_FILES]), settings).splitlines()
     more = f" and {len(commit.files) - _FILES_IN_TEXT} more" if len(commit.files) > _FILES_IN_TEXT else ""
     touched = f": {', '.join(files[:_FILES_IN_TEXT])}{more}" if files else ""
-    diff = clean(read_diff(git, commit), settings)[:DIFF_CHARS] if with_diff else ""
+    diff = clean(read_diff(git, commit), settings)[: limits.DIFF_CHARS] if with_diff else ""
     return {
         "id": commit.id,
         "hash": commit.hash,

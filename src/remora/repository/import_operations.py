@@ -8,6 +8,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from remora import limits
 from remora.app import App
 from remora.documents.files import MARKUP, is_inside, name_in_project, read_file
 from remora.documents.intake import store
@@ -21,7 +22,6 @@ from remora.repository.progress import holdings
 from remora.repository.syncing import sync
 from remora.search.searcher import Searcher
 
-MOST_FILES = 20_000
 _SUFFIXES = (*MARKUP, ".txt", ".text", ".pdf")
 _SKIPPED_SHOWN = 20
 
@@ -74,7 +74,7 @@ def import_git(call: Call, request: ImportGitRequest) -> ImportGitReply:
 class ImportFilesRequest(InProject):
     path: LocalPath = Field(description="A file, or a folder of Markdown, text and PDF files.")
     title: Name | None = Field(None, description="For a single file; otherwise its first heading or its name.")
-    tags: list[Name] = Field([], max_length=32, description="Labels to filter by.")
+    tags: list[Name] = Field([], max_length=limits.LABELS, description="Labels to filter by.")
 
 
 class Unread(Model):
@@ -148,8 +148,10 @@ def _files_in(folder: Path) -> list[Path]:
     files = []
     for file in _walk(folder):
         files.append(file)
-        if len(files) > MOST_FILES:
-            raise TooLarge(f"{folder} has more than {MOST_FILES:,} documents. Import its folders one by one.")
+        if len(files) > limits.FOLDER_DOCUMENTS:
+            raise TooLarge(
+                f"{folder} has more than {limits.FOLDER_DOCUMENTS:,} documents. Import its folders one by one."
+            )
     if git := Git.around(str(folder)):
         listed = {git.top / path for path in git.files}
         # A folder that git ignores altogether was named on purpose.

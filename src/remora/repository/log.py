@@ -4,14 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from remora import clock
+from remora import clock, limits
 from remora.documents.files import is_secret
 from remora.repository.git import Git, GitError
 from remora.store.ids import derived_id
 
-MESSAGE_CHARS = 20_000
 _DIFF_BYTES = 64 << 10
-_DIFF_FILES = 20
 _LATEST_SECONDS = 2**35
 
 # No path is empty, so an empty field marks the start of a commit.
@@ -75,7 +73,7 @@ def read_diff(git: Git, commit: Commit) -> str:
         return ""
     shape = ("-1", "--format=", "--patch", "--unified=0", "--no-renames", "--no-prefix")
     try:
-        patch = git.log(*shape, "--no-walk", commit.hash, "--", *files[:_DIFF_FILES], most_bytes=_DIFF_BYTES)
+        patch = git.log(*shape, "--no-walk", commit.hash, "--", *files[: limits.DIFF_FILES], most_bytes=_DIFF_BYTES)
     except GitError:
         return ""  # A partial clone lacks the files.
     # The last line may be cut, and part of a key would no longer be recognised as one.

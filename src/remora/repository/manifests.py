@@ -5,7 +5,10 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Set
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
+
+from remora import limits
 
 _USUAL_TASK = re.compile(r"test|build|lint|check|dev|start|format|fmt|run|serve|install|bench|docs?$|all$")
 _CHECKING = re.compile(r"\b(?:\w*test\w*|build|lint\S*|check|mypy|tox|nox|vet|clippy|verify|make|tsc)\b")
@@ -94,11 +97,13 @@ def _workflow(text: str, _: Set[str]) -> Manifest:
     import yaml
 
     try:
-        jobs = yaml.safe_load(text)["jobs"].values()
+        jobs = yaml.load(text, yaml.BaseLoader)["jobs"].values()
     except yaml.YAMLError as error:
         raise ValueError from error
-    scripts = (step.get("run", "") for job in jobs for step in job.get("steps", []))
-    lines = (line.strip() for script in scripts for line in script.splitlines())
+    # With aliases, a small file can stand for billions of lines.
+    steps = islice((step for job in jobs for step in job.get("steps", [])), limits.WORKFLOW_LINES)
+    scripts = dict.fromkeys(step.get("run", "") for step in steps)
+    lines = islice((line.strip() for script in scripts for line in script.splitlines()), limits.WORKFLOW_LINES)
     plain = (line for line in lines if not re.search(r"\$|\\$|^(?:#|echo|if|-)|\binstall\b", line))
     return Manifest(commands=[f"`{line}`" for line in dict.fromkeys(plain) if _CHECKING.search(line)])
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-MOST_NAMES = 40
+from remora import limits
 
 _URL = re.compile(r"://\S*")
 _WORDS = re.compile(r"[\w.@+\-/\\\[\]]+")
@@ -41,7 +41,7 @@ def names_in(text: str) -> Names:
     symbols = [
         name for name, call in _IDENTIFIER.findall(text) if call or name in in_quotes or _LOOKS_LIKE_CODE.search(name)
     ]
-    return Names(list(dict.fromkeys(paths))[: MOST_NAMES * 5], list(dict.fromkeys(symbols))[:MOST_NAMES])
+    return Names(list(dict.fromkeys(paths))[: limits.ANCHORS * 5], list(dict.fromkeys(symbols))[: limits.ANCHORS])
 
 
 def readings(word: str) -> list[str]:

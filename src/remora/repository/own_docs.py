@@ -7,22 +7,20 @@ from dataclasses import replace
 
 from sqlalchemy import Connection, select
 
-from remora import clock
+from remora import clock, limits
 from remora.app import App
 from remora.documents.files import MARKUP, is_inside, read_file
 from remora.documents.keeping import Draft, drop, keep
 from remora.documents.tables import documents
 from remora.errors import Refused, RemoraError
 from remora.repository.git import Git
-from remora.repository.survey import FILE_BYTES, own_files
+from remora.repository.survey import own_files
 from remora.screening.screen import clean
 from remora.search.searcher import Searcher
 from remora.store.audit import record
 from remora.store.database import batches
 from remora.store.ids import derived_id
 
-MOST_DOCS = 1_000
-MOST_CHARS = 5_000_000
 _BATCH = 20
 
 _PLAIN = re.compile(r"(?:^|/)(?:readme(?:\.txt)?|(?:docs?|文档)/.*\.txt)$")
@@ -63,14 +61,18 @@ def stamp_of(git: Git, paths: Collection[str], unchanged_since: int | None = Non
 
 def sync_docs(app: App, project: str, git: Git) -> int:
     """How many were added, replaced or removed."""
-    paths = [path for path in own_files(git) if is_doc(path) and is_inside(git.top / path, git.top)][:MOST_DOCS]
-    present, changed, room = set(), 0, MOST_CHARS
+    paths = [path for path in own_files(git) if is_doc(path) and is_inside(git.top / path, git.top)][
+        : limits.REPOSITORY_DOCS
+    ]
+    present, changed, room = set(), 0, limits.REPOSITORY_DOCS_CHARS
     for number, batch in enumerate(batches(paths, _BATCH)):
         app.activity[f"history {project}"] = f"Reading the repository's docs: {number * _BATCH} of {len(paths)}"
         drafts: list[Draft] = []
         for path in batch:
             with suppress(RemoraError):
-                draft = read_file(git.top / path, clean(path, app.settings), "repository", app.settings, FILE_BYTES)
+                draft = read_file(
+                    git.top / path, clean(path, app.settings), "repository", app.settings, limits.REPOSITORY_FILE_BYTES
+                )
                 if len(draft.text) <= room:
                     room -= len(draft.text)
                     drafts.append(replace(draft, repository=git.repository))

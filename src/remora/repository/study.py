@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, Field
 
-from remora import clock
+from remora import clock, limits
 from remora.app import App
 from remora.llm import Prompt, cited, complete, numbered
 from remora.repository.findings import findings, note_finding
@@ -17,7 +17,6 @@ from remora.screening.injection import find_injection
 from remora.screening.screen import clean
 from remora.search.passages import texts_of
 
-SAMPLE_CHARS = 48_000
 _DOCS, _DOC_CHARS = 6, 2_500
 _SOURCES, _SOURCE_CHARS = 20, 1_200
 _POINTS, _POINT_CHARS = 15, 400
@@ -92,5 +91,5 @@ def _sample(app: App, project: str, git: Git) -> list[Sample]:
     for path in list(mixed)[:_SOURCES]:
         if text := text_in(git, path, app.settings)[:_SOURCE_CHARS]:
             samples.append(Sample(one_line(clean(path, app.settings)), text))
-    room = SAMPLE_CHARS
+    room = limits.SAMPLE_CHARS
     return [each for each in samples if (room := room - len(each.text)) >= 0]

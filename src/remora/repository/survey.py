@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence, Set
 from pathlib import PurePosixPath
 
+from remora import limits
 from remora.documents.files import is_inside, is_secret, read_file
 from remora.errors import RemoraError
 from remora.repository.git import Git
@@ -12,7 +13,6 @@ from remora.repository.manifests import is_manifest, is_workflow, read_manifest
 from remora.screening.blocks import one_line
 from remora.settings import Settings
 
-FILE_BYTES = 1 << 20
 _FOLDERS = 60
 _MANIFESTS = 24
 _NAMES = 40
@@ -91,7 +91,11 @@ def text_in(git: Git, path: str, settings: Settings) -> str:
     """Clean. Empty for a binary, a huge file, or a link that leads outside."""
     file = git.top / path
     try:
-        return read_file(file, path, "survey", settings, FILE_BYTES).text if is_inside(file, git.top) else ""
+        return (
+            read_file(file, path, "survey", settings, limits.REPOSITORY_FILE_BYTES).text
+            if is_inside(file, git.top)
+            else ""
+        )
     except RemoraError:
         return ""
 

@@ -17,6 +17,7 @@ from pydantic import ConfigDict, Field, JsonValue, TypeAdapter, ValidationError,
 from sqlalchemy import JSON, Column, ColumnElement, Connection, select
 from typing_extensions import TypedDict
 
+from remora import limits
 from remora.errors import Invalid
 from remora.projects.finding import all_projects
 from remora.projects.tables import aliases, projects
@@ -32,6 +33,7 @@ TEXTS = "texts"
 """Stands for the passages and their vectors."""
 
 _PIECE_ROWS = 500
+_STEPS = {"start_map": 1, "start_array": 1, "end_map": -1, "end_array": -1}
 _STRICT = ConfigDict(extra="forbid", strict=True)
 
 
@@ -79,20 +81,19 @@ def read_export(path: Path) -> Iterator[tuple[str, list[Record]]]:
     digest = hashlib.sha256()
     try:
         with _opened(path) as file:
-            _check_format(path, next(ijson.items(file, "remora_export"), None))
+            outermost = _outermost(path, ijson.basic_parse(file, use_float=True))
+        _check_format(path, outermost.get("remora_export"))
         with _opened(path) as file:
             for piece in ijson.items(file, "tables.item", use_float=True):
                 name, records = _checked(path, piece)
                 digest.update(_canonical(name, records))
                 yield name, records
-        with _opened(path) as file:
-            stated = next(ijson.items(file, "sha256"), None)
     except (ijson.JSONError, UnicodeError) as error:
         cause = str(error).splitlines()[0].removeprefix("b'")[:80]
         raise _unusable(path, f"it is not whole JSON in UTF-8 ({cause})") from None
     except OSError as error:
         raise _unusable(path, error.strerror or str(error)) from None
-    if stated != digest.hexdigest():
+    if outermost.get("sha256") != digest.hexdigest():
         raise _unusable(path, "it was edited or damaged after it was exported, and no longer matches its SHA-256")
 
 
@@ -102,6 +103,20 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
         if file.read(3) != codecs.BOM_UTF8:
             file.seek(0)
         yield file
+
+
+def _outermost(path: Path, events: Iterable[tuple[str, Any]]) -> dict[str, str]:
+    """The texts at the top level. The depth is checked here, as reading by prefix takes memory by its square."""
+    found, depth, key = {}, 0, ""
+    for event, value in events:
+        if event in _STEPS:
+            if (depth := depth + _STEPS[event]) > limits.EXPORT_DEPTH:
+                raise _unusable(path, f"it is nested more than {limits.EXPORT_DEPTH} levels deep")
+        elif depth == 1 and event == "map_key":
+            key = value
+        elif depth == 1 and event == "string":
+            found[key] = value
+    return found
 
 
 def _check_format(path: Path, stated: object) -> None:

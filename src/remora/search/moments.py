@@ -2,12 +2,10 @@
 
 from datetime import UTC, datetime, tzinfo
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Invalid
 from remora.operation import FromHost
 from remora.search.dates import parse_moment, zone_of
-
-_YEARS = range(1000, 9000)
 
 
 def now_for(request: FromHost) -> datetime:
@@ -21,7 +19,7 @@ def read_moment(field: str, text: str, now: datetime, *, end: bool = False) -> d
         moment = parse_moment(text, now, end=end)
     except Invalid as error:
         raise Invalid(f"{field}: {error}") from None
-    if moment.year not in _YEARS:
+    if moment.year not in limits.YEARS:
         raise Invalid(f"{field}: the year {moment.year} is out of range.")
     return moment
 

@@ -9,10 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from remora import clock
+from remora import clock, limits
 from remora.sources.reading import UnreadableArchive
 
-MAX_LINE_BYTES = 64 << 20
 # The hosts' lists of typed prompts, of titles and of workflow steps are no conversations.
 _INDEXES = {"history.jsonl", "session_index.jsonl", "journal.jsonl"}
 
@@ -21,14 +20,14 @@ Record = dict[str, Any]
 
 def read_lines(stream: BinaryIO) -> Iterator[bytes]:
     """The last one has no line end if the host is still writing it."""
-    while line := stream.readline(MAX_LINE_BYTES + 1):
+    while line := stream.readline(limits.LINE_BYTES + 1):
         check_line(len(line))
         yield line
 
 
 def check_line(size: int) -> None:
-    if size > MAX_LINE_BYTES:
-        raise UnreadableArchive(f"too large: a line is longer than {MAX_LINE_BYTES >> 20} MiB")
+    if size > limits.LINE_BYTES:
+        raise UnreadableArchive(f"too large: a line is longer than {limits.LINE_BYTES >> 20} MiB")
 
 
 def parse(line: bytes) -> Record:

@@ -7,12 +7,11 @@ import unicodedata
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Conflict, Forbidden, RemoraError
 from remora.files import write_atomic
 from remora.home import Home
 
-FREE_ATTEMPTS = 5
 _MINUTE = 60 * clock.SECOND
 _LONGEST_WAIT_MINUTES = 60
 
@@ -79,8 +78,8 @@ class ReadLock:
         from argon2.exceptions import InvalidHashError, VerificationError
 
         state, now = self._read(), clock.now()
-        if state.failures >= FREE_ATTEMPTS:
-            wait = min(2 ** (state.failures - FREE_ATTEMPTS), _LONGEST_WAIT_MINUTES) * _MINUTE
+        if state.failures >= limits.PASSPHRASE_ATTEMPTS:
+            wait = min(2 ** (state.failures - limits.PASSPHRASE_ATTEMPTS), _LONGEST_WAIT_MINUTES) * _MINUTE
             if 0 < (left := state.failed_at + wait - now) <= wait:
                 message = f"Too many wrong passphrases. Try again in {math.ceil(left / _MINUTE)} min."
                 raise RemoraError(message, code="too_many_attempts", status=429)

@@ -22,7 +22,6 @@ from remora.tasks.views import TaskView, find_task, task_views
 from remora.topics.naming import screen_remark
 from remora.topics.topic import Topics, by_topic, file_under
 
-_TASK_CHARS = 500
 _AGENT_TASKS = 30
 
 
@@ -47,7 +46,9 @@ class TaskChange(InProject):
         None, description="Keep it out of the brief until then: a date, or words like 'next Monday'."
     )
     priority: int | None = Field(None, ge=-100, le=100, description="Higher comes first; 0 if left out.")
-    topics: list[Name] | None = Field(None, max_length=32, description="A topic to file it under. Can be repeated.")
+    topics: list[Name] | None = Field(
+        None, max_length=limits.LABELS, description="A topic to file it under. Can be repeated."
+    )
 
 
 class AddTaskRequest(TaskChange):
@@ -114,7 +115,9 @@ def complete_task(call: Call, request: CompleteTaskRequest) -> TasksReply:
 
 
 class DueTasksRequest(InProject):
-    topics: list[Name] = Field([], max_length=32, description="Only those under this topic. Can be repeated.")
+    topics: list[Name] = Field(
+        [], max_length=limits.LABELS, description="Only those under this topic. Can be repeated."
+    )
     limit: int = Field(100, ge=1, le=limits.HITS, description="The most to list.")
 
 
@@ -150,7 +153,7 @@ class TaskToolRequest(InProject):
     note: str | None = Field(None, max_length=limits.FACT_CHARS, description="Progress, for whoever goes on.")
     status: Status | None = None
     due: Name | None = Field(None, description="ISO, or words like 'Friday'.")
-    topics: list[Name] = Field([], max_length=32)
+    topics: list[Name] = Field([], max_length=limits.LABELS)
 
 
 @operation(
@@ -183,8 +186,10 @@ def task(call: Call, request: TaskToolRequest) -> TasksReply:
 
 def _screened(call: Call, text: str) -> str:
     text = one_line(screen_statement(text, call.app.settings))
-    if len(text) > _TASK_CHARS:
-        raise Invalid(f"A task has at most {_TASK_CHARS} characters, and this has {len(text)}. Put details in a note.")
+    if len(text) > limits.TASK_CHARS:
+        raise Invalid(
+            f"A task has at most {limits.TASK_CHARS} characters, and this has {len(text)}. Put details in a note."
+        )
     return text
 
 

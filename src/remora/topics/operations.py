@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 from sqlalchemy import Connection
 
-from remora import clock
+from remora import clock, limits
 from remora.errors import Conflict, Invalid
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.finding import visible_projects, writable_project
@@ -19,9 +19,7 @@ from remora.topics.naming import screen_remark
 from remora.topics.tables import topics
 from remora.topics.topic import Topic, Topics
 
-TopicName = Annotated[str, Field(min_length=1, max_length=60)]
-_DESCRIPTION_CHARS = 500
-_ALIASES = 32
+TopicName = Annotated[str, Field(min_length=1, max_length=limits.TOPIC_NAME_CHARS)]
 
 
 class TopicView(Reply):
@@ -52,8 +50,8 @@ class TopicView(Reply):
 
 class AddTopicRequest(InProject):
     name: TopicName = Field(description="What you call it.")
-    description: str = Field("", max_length=_DESCRIPTION_CHARS, description="What belongs in it.")
-    aliases: list[TopicName] = Field([], max_length=_ALIASES, description="Another name for it. Can be repeated.")
+    description: str = Field("", max_length=limits.TOPIC_DESCRIPTION_CHARS, description="What belongs in it.")
+    aliases: list[TopicName] = Field([], max_length=limits.LABELS, description="Another name for it. Can be repeated.")
     parent: Name | None = Field(None, description="The wider topic that it is part of.")
     scope: Literal["project", "user"] = Field("project", description="user is all projects.")
 
@@ -79,11 +77,13 @@ def add_topic(call: Call, request: AddTopicRequest) -> TopicView:
 class EditTopicRequest(InProject):
     topic: Name = Field(description="Its name, alias or id.")
     name: TopicName | None = Field(None, description="A new name.")
-    description: str | None = Field(None, max_length=_DESCRIPTION_CHARS, description="A new description.")
-    aliases: list[Annotated[str, Field(max_length=60)]] | None = Field(
-        None, max_length=_ALIASES, description='Replaces its aliases. Can be repeated; "" leaves none.'
+    description: str | None = Field(None, max_length=limits.TOPIC_DESCRIPTION_CHARS, description="A new description.")
+    aliases: list[Annotated[str, Field(max_length=limits.TOPIC_NAME_CHARS)]] | None = Field(
+        None, max_length=limits.LABELS, description='Replaces its aliases. Can be repeated; "" leaves none.'
     )
-    parent: str | None = Field(None, max_length=60, description='The wider topic that it is part of; "" for none.')
+    parent: str | None = Field(
+        None, max_length=limits.TOPIC_NAME_CHARS, description='The wider topic that it is part of; "" for none.'
+    )
 
 
 @operation(command="topic edit", arguments=("topic",), people="write")

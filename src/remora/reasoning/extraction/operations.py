@@ -20,8 +20,6 @@ from remora.search.moments import now_for, read_millis
 from remora.store.audit import record
 from remora.store.database import put
 
-_MISSION_CHARS = 1000
-
 
 class FailedMessage(Model):
     id: str
@@ -125,7 +123,7 @@ def extract_history(call: Call, request: HistoryRequest) -> HistoryReply:
 
 
 class MissionRequest(InProject):
-    text: str | None = Field(None, max_length=_MISSION_CHARS, description="What to look for. Empty clears it.")
+    text: str | None = Field(None, max_length=limits.MISSION_CHARS, description="What to look for. Empty clears it.")
     detail: Detail | None = Field(None, description="How much to keep. With off, nothing is sent for extraction.")
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
+from remora import limits
 from remora.archive.messages import Message
 from remora.llm import estimate_tokens, numbered, quoted
 from remora.reasoning.extraction.mission import Mission
@@ -15,7 +16,6 @@ from remora.screening.trivia import is_trivial
 WORTH_A_CALL = 2400
 """Tokens of messages, beside which the prompt is small."""
 _MOST_TOKENS = 3600
-_USER_CHARS = 4000
 _ANSWER_CHARS = {"off": 0, "brief": 600, "normal": 1600, "full": 4000}
 _CONTEXT_CHARS = 500
 # After a mere nudge, a shorter answer is small talk too.
@@ -91,7 +91,7 @@ def in_batches(said: Iterable[Message], mission: Mission) -> Iterator[list[Messa
 
 def _clipped(message: Message, mission: Mission) -> str:
     """What is asked and what is concluded stand at the two ends of a long message."""
-    half = (_USER_CHARS if message.role == "user" else _ANSWER_CHARS[mission.detail]) // 2
+    half = (limits.EXTRACTED_CHARS if message.role == "user" else _ANSWER_CHARS[mission.detail]) // 2
     text = message.text
     return text if len(text) <= 2 * half else f"{text[:half]}\n[…]\n{text[len(text) - half :]}"
 

@@ -3,13 +3,13 @@
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from zoneinfo import ZoneInfo
 
+from remora import limits
 from remora.errors import Invalid
 from remora.screening.patterns import lazy
 from remora.search.dates.mentions import find_mentions, normalise, read_clock
 from remora.search.dates.periods import shift
 from remora.search.dates.readings import Viewpoint
 
-_LONGEST = 100
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _ISO = lazy(r"\d{4}-?\d\d-?\d\d(?P<time>[t ]\d\d[\d:.,z+-]*)?")
 _ZONE_SUFFIX = lazy(r"(?<=:\d\d)[ ](?:(?P<utc>utc|gmt)$|(?=[+-]\d))")
@@ -29,8 +29,8 @@ def parse_moment(text: str, now: datetime, *, end: bool = False) -> datetime:
 
     With `end`, read an expiry: "Friday" is the coming one, and a day or a period means the instant it is over.
     """
-    if len(text) > _LONGEST:
-        raise Invalid(f"A time can be at most {_LONGEST} characters long.")
+    if len(text) > limits.TIME_CHARS:
+        raise Invalid(f"A time can be at most {limits.TIME_CHARS} characters long.")
     try:
         moment = _read(" ".join(normalise(text).split()), Viewpoint(now, forward=end, certain=True))
         moment.astimezone(UTC)  # Years 1 and 9999 can fall outside the calendar in another zone.
@@ -81,4 +81,6 @@ def zone_of(name: str | None) -> tzinfo:
     try:
         return ZoneInfo(name)
     except (KeyError, ValueError, OSError) as error:
-        raise Invalid(f"Unknown time zone {name[:_LONGEST]!r}: use a name like Asia/Shanghai, or +08:00.") from error
+        raise Invalid(
+            f"Unknown time zone {name[: limits.TIME_CHARS]!r}: use a name like Asia/Shanghai, or +08:00."
+        ) from error

@@ -7,12 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from remora import limits
 from remora.screening.patterns import lazy
 from remora.search.dates import chinese, english, readings
 from remora.search.dates.periods import Period, containing
 from remora.search.dates.readings import Kind, Reading, Viewpoint
 
-_EDGE = 4000
 _ALL_RULES = [*english.RULES, *chinese.RULES]
 _ENGLISH_CUES = frozenset().union(*(rule.cues for rule in english.RULES))
 _ALL_CUES = frozenset().union(*(rule.cues for rule in _ALL_RULES))
@@ -39,8 +39,8 @@ class Mention:
 
 def normalise(text: str) -> str:
     """Lower case, narrow digits and simplified characters. The middle of a very long text is pasted, and left out."""
-    if len(text) > 2 * _EDGE:
-        text = f"{text[:_EDGE]}\n{text[-_EDGE:]}"
+    if len(text) > 2 * limits.DATED_EDGE_CHARS:
+        text = f"{text[: limits.DATED_EDGE_CHARS]}\n{text[-limits.DATED_EDGE_CHARS :]}"
     text = unicodedata.normalize("NFKC", text).lower()
     return text.translate(_TRADITIONAL) if not text.isascii() and _HAS_TRADITIONAL().search(text) else text
 

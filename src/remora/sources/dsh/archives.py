@@ -8,17 +8,14 @@ from typing import BinaryIO
 
 import zstandard
 
+from remora import limits
 from remora.sources.dsh.events import EVENT_TYPES, Event, ends_seed, transcribe
-from remora.sources.lines import MAX_LINE_BYTES, check_line, expecting_shapes, parse, read_lines
+from remora.sources.lines import check_line, expecting_shapes, parse, read_lines
 from remora.sources.reading import Reading, UnreadableArchive
 
-# Real archives expand less than tenfold; one read may yield MAX_LINE_BYTES plus this multiple of what it took in.
-MAX_EXPANSION = 100
 # zstd expands up to 32,768-fold and its streaming call has no output limit, so the input is rationed.
 _FEED_BYTES = 1024
 _SCAN_BYTES = 1 << 16
-# Past this many damaged places, the rest of a file is left unread.
-_MOST_GAPS = 100
 
 _FILE_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
 _WANTED = re.compile(rb'"type": ?"(%b)"' % "|".join(EVENT_TYPES).encode())
@@ -129,7 +126,7 @@ def _frames(stream: BinaryIO) -> Iterator[Piece]:
     decompressor = zstandard.ZstdDecompressor()
     start = began = stream.tell()
     expanded = 0
-    for _ in range(_MOST_GAPS):
+    for _ in range(limits.DAMAGED_FRAMES):
         frame, position = decompressor.decompressobj(), stream.seek(began)
         unused, partial, broken = b"", bytearray(), False
         while compressed := unused or stream.read(_FEED_BYTES):
@@ -141,8 +138,8 @@ def _frames(stream: BinaryIO) -> Iterator[Piece]:
             unused = frame.unused_data
             position += len(compressed) - len(unused)
             expanded += len(output)
-            if expanded > MAX_LINE_BYTES + MAX_EXPANSION * (position - start):
-                raise UnreadableArchive(f"too large: it expands more than {MAX_EXPANSION}-fold")
+            if expanded > limits.LINE_BYTES + limits.EXPANSION * (position - start):
+                raise UnreadableArchive(f"too large: it expands more than {limits.EXPANSION}-fold")
             lines = b""
             if cut := output.rfind(b"\n") + 1:
                 lines, partial = bytes(partial) + output[:cut], bytearray()

@@ -25,7 +25,7 @@ _MATCHES: dict[TagsMatch, TagMatch] = {
 
 
 class Tagged(Asked):
-    tags: list[Name] = Field([], max_length=32)
+    tags: list[Name] = Field([], max_length=limits.LABELS)
     tags_match: TagsMatch = "any"
 
     @property
