@@ -7,13 +7,14 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import Connection, Row, Table, select
 
 from remora import clock, limits
+from remora.documents.cuts import cut_again
 from remora.documents.tables import documents
 from remora.errors import Refused
-from remora.projects.exclusions import WHOLE_PROJECT, excluded
+from remora.projects.exclusions import PURGED, WHOLE_PROJECT, excluded
 from remora.projects.tables import forgettings
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean, label
-from remora.search.passages import Findable, change, erase, publish
+from remora.search.passages import Findable, change, erase, publish, texts_of
 from remora.settings import Settings
 from remora.store.audit import record_each
 from remora.store.database import batches, insert_missing
@@ -122,10 +123,26 @@ def keep(connection: Connection, project: str, draft: Draft) -> Kept:
         return Kept(id_, "unchanged")
     if draft.origin == "agent":
         _check_authority(draft, earlier)
-    drop(connection, project, documents, [row.id for row in earlier])
     taken_over = {name: values[name] for name in ("title", "titled", "tags", "origin")}
-    add_documents(connection, project, {id_: replace(draft, **taken_over)}, _ACTORS.get(draft.origin, "service"))
+    whole = replace(draft, **taken_over)
+    stored = _with_cuts(connection, before, whole) if before and (draft.path or draft.origin == "survey") else whole
+    drop(connection, project, documents, [row.id for row in earlier])
+    add_documents(connection, project, {id_: stored}, _ACTORS.get(draft.origin, "service"))
+    if stored != whole:
+        # The next reading is compared with the file as it was.
+        as_read = {"digest": draft.digest, "title_key": values["title_key"]}
+        connection.execute(documents.update().filter_by(project_id=project, id=id_).values(as_read))
     return Kept(id_, "replaced" if earlier else "added")
+
+
+def _with_cuts(connection: Connection, before: Row[Any], draft: Draft) -> Draft:
+    text = texts_of(connection, before.project_id, [before.id]).get(before.id, "")
+    if PURGED not in text:
+        return draft
+    # A file may well have that word itself.
+    if before.digest in (replace(draft, text=each).digest for each in (text, text.partition("\n\n")[2])):
+        return draft
+    return replace(draft, title=cut_again(before.title, draft.title), text=cut_again(text, draft.text))
 
 
 def add_documents(connection: Connection, project: str, drafts: Mapping[str, Draft], actor: str) -> None:

@@ -9,6 +9,8 @@ from remora.projects.tables import exclusions
 from remora.store.database import batches, upsert
 
 WHOLE_PROJECT = "*"
+PURGED = "[purged]"
+"""Stands where a purge cut words out of a text."""
 
 _AMONG = select(exclusions.c.ref, exclusions.c.time).where(
     exclusions.c.project_id == bindparam("project"), exclusions.c.ref.in_(bindparam("refs", expanding=True))
