@@ -62,10 +62,10 @@ def split_evidence(graph: Graph, node: Node, evidence: Sequence[Ref], name: str,
             **values,
         )
         change(connection, thing.project, [thing.id])
-    record(connection, graph.projects[0], actor, "split entity", node.id, len(evidence))
+    record(connection, graph.projects[0], actor, "split entity", count=len(evidence))
 
 
 def _decide(graph: Graph, id_: str, part_of: str | None, actor: str, action: str) -> None:
     project = graph.projects[0]
     put(graph.connection, entity_merges, project_id=project, id=id_, part_of=part_of, time=clock.now())
-    record(graph.connection, project, actor, action, id_)
+    record(graph.connection, project, actor, action)

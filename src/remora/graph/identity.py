@@ -34,3 +34,7 @@ class Identity:
     def _join(self, id_: str, parent: str) -> None:
         if self.root(parent) != id_:
             self._parent[id_] = parent
+
+
+def is_entity(id_: str) -> bool:
+    return id_.startswith("e-")

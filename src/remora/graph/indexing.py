@@ -81,6 +81,15 @@ def index_slice(app: App, project: str) -> bool:
     return len(changed) == SLICE_PASSAGES
 
 
+def named_since_indexed(connection: Connection, project: str) -> Iterator[str]:
+    """The entities in the passages that the index has yet to take in."""
+    revision, passage = connection.execute(_PROGRESS, {"project": project}).first() or (0, 0)
+    while changed := connection.execute(_CHANGED, {"project": project, "revision": revision, "passage": passage}).all():
+        things = _parts_of(connection, project, [row.ref for row in changed if row.part == 0 and row.kind in _KINDS])
+        yield from (mention["entity"] for mention in _mentions(connection, project, things))
+        revision, passage = changed[-1].revision, changed[-1].id
+
+
 def _parts_of(connection: Connection, project: str, refs: list[str]) -> dict[str, list[Row[Any]]]:
     query = select(passages).order_by(passages.c.ref, passages.c.part)
     things: dict[str, list[Row[Any]]] = defaultdict(list)

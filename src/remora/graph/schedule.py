@@ -13,6 +13,7 @@ from remora import clock
 from remora.facts.fact import true_at
 from remora.facts.tables import facts
 from remora.graph.graph import Graph, Node
+from remora.graph.identity import is_entity
 from remora.graph.tables import review_cards
 from remora.graph.views import entity_reply
 from remora.operation import Model
@@ -89,7 +90,7 @@ def rate(connection: Connection, thing: Ref, rating: int, actor: str) -> int:
     due = clock.to_millis(card.due)
     memory = {"stability": card.stability, "difficulty": card.difficulty}
     put(connection, review_cards, **key, ref=thing.id, **memory, due=due, updated_at=now)
-    record(connection, thing.project, actor, "review", key["id"])
+    record(connection, thing.project, actor, "review", None if is_entity(thing.id) else key["id"])
     return due
 
 
@@ -101,7 +102,8 @@ def _worth_learning(graph: Graph) -> Iterator[str]:
             yield id_
     stated, _ = graph.roster(graph.in_facts)
     yield from (id_ for id_, _ in stated.most_common() if id_ not in first)
-    said, _ = graph.roster()
+    # Every commit lists its files, and so does the survey.
+    said, _ = graph.roster(passages.c.kind != "commit", passages.c.role.is_distinct_from("survey"))
     yield from (id_ for id_, count in said.most_common() if count >= _OFTEN and id_ not in stated)
 
 

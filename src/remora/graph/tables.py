@@ -1,4 +1,7 @@
-"""An entity has no row: its id is a digest of its name, and each row that holds text points at its evidence."""
+"""An entity has no row: its id is a digest of its name, and each row that holds text points at its evidence.
+
+The audit outlasts a purge, so it names no entity. Rows that two homes can both change say when in `changed_at`.
+"""
 
 from sqlalchemy import BigInteger, Column, Float, Index, Integer, String, Table, Text
 
@@ -56,6 +59,7 @@ entity_merges = Table(
     # Null: it stands alone.
     Column("part_of", String),
     Column("time", BigInteger, nullable=False),
+    info={"changed_at": "time"},
 )
 
 # An index of where entities are named. It holds places and no text, so a purge of the passage leaves no name here.
@@ -95,4 +99,5 @@ review_cards = Table(
     Column("difficulty", Float, nullable=False),
     Column("due", BigInteger, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
+    info={"changed_at": "updated_at"},
 )

@@ -29,4 +29,5 @@ anchors = Table(
     # A person has said that the memory holds without it.
     Column("dismissed", Boolean, nullable=False),
     Index("anchors_by_absence", "project_id", "gone_at"),
+    info={"drawn": True},
 )

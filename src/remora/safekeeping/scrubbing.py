@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, select
 
 from remora.app import App
+from remora.graph.traces import drop_traces
 from remora.jobs.queue import enqueue
 from remora.jobs.tables import jobs
 from remora.projects.exclusions import WHOLE_PROJECT, excluded
@@ -54,6 +55,7 @@ def scrub(app: App, cause: str = "", reach: Reach | None = None) -> Scrubbed:
             discarded = _clear_home(app, projects, whole, cause, reach)
         with app.db.write() as connection:
             connection.execute(jobs.update().where(jobs.c.error.is_not(None)).values(error=None))
+            drop_traces(connection, projects)
             _finish(connection, due)
             enqueue(connection, "compact")
             for project in projects:
@@ -110,7 +112,8 @@ def _scrub_snapshot(app: App, snapshot: Snapshot, whole: list[str], cause: str, 
                 copy.execute(jobs.delete())
                 with app.db.read() as live:
                     _purge_copy(live, copy, whole, cause, reach)
-                if copy.execute(select(jobs).filter_by(kind="scrub")).first():
+                if purged := copy.scalars(select(jobs.c.key).filter_by(kind="scrub")).all():
+                    drop_traces(copy, (key.removesuffix(WHOLE_PROJECT) for key in purged))
                     copy.execute(jobs.delete())
                     save_snapshot(copy, app.home.snapshots, snapshot.id)
             return True

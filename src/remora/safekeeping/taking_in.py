@@ -198,7 +198,9 @@ def _reconcile(
     both = select(table).where(within(table, project), table.c.id.in_([row["id"] for row in rows]))
     here = {key(row): row for row in rows_of(live, both)}
     for ours, theirs in ((here[key(row)], row) for row in rows if key(row) in here):
-        row, other = (dict(theirs), ours) if ours["id"] in newer else (dict(ours), theirs)
+        dated = table.info.get("changed_at")
+        theirs_is_newer = theirs[dated] > ours[dated] if dated else ours["id"] in newer
+        row, other = (dict(theirs), ours) if theirs_is_newer else (dict(ours), theirs)
         missed = table is facts and other["superseded_by"] and not row["superseded_by"]
         if missed and (ours["id"], other["superseded_by"]) not in taken_back:
             row |= {name: other[name] for name in _SUPERSESSION}
