@@ -19,6 +19,12 @@ class Invalid(RemoraError):
     status = 422
 
 
+class Usage(Invalid):
+    """The words on a command line do not fit any command."""
+
+    code = "usage"
+
+
 class NotFound(RemoraError):
     code = "not_found"
     status = 404

@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, replace
+from datetime import datetime
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
@@ -59,7 +60,12 @@ class Reply(Model):
 
     def render(self) -> str:
         """The reply as a person or a model reads it."""
-        return "\n".join(f"{name.replace('_', ' ')}: {value}" for name, value in self if value is not None) or "Done."
+        lines = (f"{name.replace('_', ' ')}: {_shown(value)}" for name, value in self if value is not None)
+        return "\n".join(lines) or "Done."
+
+
+def _shown(value: object) -> str:
+    return f"{value.astimezone():%Y-%m-%d %H:%M}" if isinstance(value, datetime) else str(value)
 
 
 class Relayed(Model):

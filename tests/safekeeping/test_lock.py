@@ -98,7 +98,7 @@ def test_a_damaged_lock_stays_closed(home, locked):
 
 def test_the_command_line_reads_the_passphrase_from_stdin_and_setup_goes_on_working(cli):
     cli("store", "The vault hint is zebrafish")
-    assert "unrecognized" in cli("lock", "set", "--passphrase", PASSPHRASE, check=False).stderr
+    assert "Unrecognized option" in cli("lock", "set", "--passphrase", PASSPHRASE, check=False).stderr
     assert "standard input" in cli("lock", "set", check=False).stderr
     cli("lock", "set", stdin=f"\ufeff{PASSPHRASE}\r\n")
     for command in (["setup", "--yes"], ["status"], ["stop"], ["uninstall"]):

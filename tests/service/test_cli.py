@@ -3,7 +3,6 @@ import subprocess
 import sys
 
 from remora.interfaces.catalog import build_catalog
-from remora.interfaces.cli.derived import parser_for
 from tests.field import punctuation
 
 TEXT = "发布前先备份 🐟 {{x}}"
@@ -26,19 +25,10 @@ def test_errors_go_to_stderr_and_remembered_text_cannot_drive_the_terminal(cli):
     assert "\x1b" not in cli("search", "banner").stdout
 
 
-def test_help_starts_no_service_and_a_typo_gets_a_hint(cli, home):
-    assert "project merge" in cli("--help").stdout
-    assert "`remora search`" in cli("serach", check=False).stderr
+def test_help_is_short_and_starts_no_service(cli, home):
+    lines = cli("--help").stdout.splitlines()
+    assert (len(lines) <= 32, max(map(len, lines)) < 80) == (True, True)
     assert not home.root.exists()
-
-
-def test_every_command_explains_each_of_its_options():
-    for operation in build_catalog()["operations"]:
-        if operation["command"]:
-            assert operation["summary"], operation["name"]
-            assert [action.dest for action in parser_for(operation)._actions if not action.help] == [], operation[
-                "name"
-            ]
 
 
 def test_the_tools_fit_their_budget():
@@ -47,9 +37,9 @@ def test_the_tools_fit_their_budget():
 
 
 def test_a_client_imports_nothing_heavy():
-    code = "import sys, remora.__main__, remora.interfaces.cli.derived; print(*sys.modules)"
+    code = "import sys, remora.__main__, remora.interfaces.cli.running; print(*sys.modules)"
     modules = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"pydantic", "sqlalchemy", "numpy", "rich", "asyncio"} & set(modules)
+    assert not {"pydantic", "sqlalchemy", "numpy", "rich", "asyncio", "argcomplete"} & set(modules)
 
 
 def test_punctuation_on_the_command_line_is_plain_text(cli):

@@ -5,44 +5,50 @@ import os
 import shlex
 import subprocess
 import sys
-from argparse import ArgumentParser
+from argparse import Namespace
 from getpass import getpass
 from pathlib import Path
+from typing import Any
 
 from remora.client import Client
 from remora.errors import Invalid, RemoraError
 from remora.home import Home
 
 
-def config(parser: ArgumentParser, words: list[str]) -> int:
-    parser.add_argument("--json", action="store_true", help="Print the reply as JSON.")
-    actions = parser.add_subparsers(dest="action", metavar="ACTION", help="Without one, every setting is listed.")
-    actions.add_parser("get", help="Print one value.").add_argument("name")
-    change = actions.add_parser("set", help="Change one value. Leave a key out, and it is asked for.")
-    change.add_argument("name")
-    change.add_argument("value", nargs="?")
-    actions.add_parser("unset", help="Go back to the default.").add_argument("name")
-    actions.add_parser("edit", help="Open the file in your editor, and save it only if it is valid.")
-    options = parser.parse_args([word for word in words if word != "--json"])
-    if options.action == "edit":
-        return _edit(Home())
-    try:
-        if options.action in ("set", "unset"):
-            value = None if options.action == "unset" else _ask() if options.value is None else options.value
-            text, data = Client().rendered("set_config", values={options.name: value})
-        else:
-            text, data = Client().rendered("show_config", workspace=Path.cwd())
-    except RemoraError as error:
-        if "config.toml" in str(error):
-            raise RemoraError(f"{error}\n`remora config edit` opens it.", code=error.code) from None
-        raise
-    if options.action == "get" and not data["problem"]:
+def show(_: Namespace) -> dict[str, Any]:
+    return _printed(*_call("show_config", workspace=Path.cwd()))
+
+
+def get(options: Namespace) -> dict[str, Any]:
+    text, data = _call("show_config", workspace=Path.cwd())
+    if not data["problem"]:
         if not (data := next((each for each in data["settings"] if each["name"] == options.name), {})):
             raise Invalid(f"There is no setting named {options.name}. `remora config` lists them.")
         value = "hidden" if data["secret"] and data["source"] != "default" else data["value"]
         text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    print(json.dumps(data, ensure_ascii=False, indent=2) if "--json" in words else text)
-    return int(bool(data.get("problem")))
+    return _printed(text, data)
+
+
+def change(options: Namespace) -> dict[str, Any]:
+    return _printed(*_call("set_config", values={options.name: _ask() if options.value is None else options.value}))
+
+
+def unset(options: Namespace) -> dict[str, Any]:
+    return _printed(*_call("set_config", values={options.name: None}))
+
+
+def _call(operation: str, **fields: Any) -> tuple[str, dict[str, Any]]:
+    try:
+        return Client().rendered(operation, **fields)
+    except RemoraError as error:
+        if "config.toml" in str(error):
+            raise RemoraError(f"{error}\n`remora config edit` opens it.", code=error.code) from None
+        raise
+
+
+def _printed(text: str, data: dict[str, Any]) -> dict[str, Any]:
+    print(text)
+    return data | {"ok": not data.get("problem")}
 
 
 def _ask() -> str:
@@ -57,9 +63,10 @@ def _agrees(question: str) -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _edit(home: Home) -> int:
+def edit(_: Namespace) -> dict[str, Any]:
     from remora.settings import load_settings, parse_settings, replace_config
 
+    home = Home()
     home.create()
     original = home.config.read_bytes() if home.config.exists() else b""
     draft = home.root / f"config.{os.getpid()}.toml"
@@ -69,24 +76,27 @@ def _edit(home: Home) -> int:
         draft.touch(mode=0o600)
         draft.write_bytes(original)
         while True:
-            subprocess.run([*command, str(draft)], check=False)
+            try:
+                subprocess.run([*command, str(draft)], check=False)
+            except FileNotFoundError:
+                raise Invalid(f"There is no editor {command[0]}. Set EDITOR, or use `remora config set`.") from None
             try:
                 parse_settings(text := draft.read_text(encoding="utf-8-sig"))
                 break
             except (Invalid, UnicodeDecodeError) as error:
                 problem = error if isinstance(error, Invalid) else "the file is not UTF-8"
                 if not _agrees(f"Not saved: {problem}\nEdit it again?"):
-                    return 1
+                    return {"ok": False, "saved": False}
         if draft.read_bytes() == original:
             print("No setting changed.")
-            return 0
+            return {"ok": True, "saved": False}
     finally:
         draft.unlink()
     try:
         load_settings(home)
     except Invalid:
         if not _agrees("The present file is invalid. Overwrite it?"):
-            return 1
+            return {"ok": False, "saved": False}
     replace_config(home, text)
     print(f"Saved. The old file is {home.config_backup}." if original else "Saved.")
-    return 0
+    return {"ok": True, "saved": True}

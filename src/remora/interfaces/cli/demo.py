@@ -2,13 +2,15 @@
 
 import os
 import time
-from argparse import ArgumentParser
+from argparse import Namespace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import indent
+from typing import Any
 
 from remora.client import Client
 from remora.home import Home
+from remora.interfaces.cli.progress import showing_progress
 from remora.launcher import start_service, stop_service
 from remora.settings import load_settings, save_settings
 
@@ -28,12 +30,7 @@ _LATER = [
 ]
 
 
-def demo(parser: ArgumentParser, words: list[str]) -> None:
-    parser.parse_args(words)
-    run_demo()
-
-
-def run_demo() -> None:
+def demo(_: Namespace | None = None) -> dict[str, Any]:
     model = load_settings(Home()).embedding_model
     # The user's own settings, a database elsewhere above all, must not reach the throwaway service.
     own = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("REMORA_")}
@@ -42,14 +39,15 @@ def run_demo() -> None:
         try:
             home.create()
             save_settings(home, embedding_model=model, embedding_download=False)
-            start_service(home)
-            _play(Client(home), Path(folder))
+            with showing_progress(client := Client(home)):
+                start_service(home)
+            return {"conversations": _play(client, Path(folder))}
         finally:
             stop_service(home)
             os.environ.update(own)
 
 
-def _play(client: Client, folder: Path) -> None:
+def _play(client: Client, folder: Path) -> list[dict[str, str]]:
     print("An earlier conversation in the project shop:")
     for role, text in _EARLIER:
         print(f"  {role}: {text}")
@@ -57,6 +55,7 @@ def _play(client: Client, folder: Path) -> None:
     client.call("ingest", workspace=str(folder / "shop"), session="earlier", messages=messages)
     while (status := client.call("status"))["pending"] and not status["last_error"]:
         time.sleep(0.1)
+    played = []
     for number, (project, prompt) in enumerate(_LATER):
         recalled = client.call("recall", workspace=str(folder / project), session=f"later-{number}", query=prompt)[
             "text"
@@ -64,5 +63,7 @@ def _play(client: Client, folder: Path) -> None:
         entries = "\n".join(line for line in recalled.splitlines() if line.startswith("- "))
         print(f"\nA new conversation in {project}:\n  user: {prompt}")
         print(f"  Remora adds:\n{indent(entries, '    ')}" if entries else "  Remora adds nothing.")
+        played.append({"project": project, "prompt": prompt, "recalled": recalled})
     if status["embedding"] != "ready":
         print("\nThis ran on keywords alone. With the model, other words and the other language match as well.")
+    return played

@@ -1,8 +1,9 @@
 """A command for each operation that declares one, with options made from its request."""
 
 import json
+import re
 import sys
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction
+from argparse import SUPPRESS, BooleanOptionalAction, Namespace
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from remora.client import Client
 from remora.errors import Invalid, RemoraError
 from remora.home import Home
-from remora.interfaces.catalog import read_catalog
+from remora.interfaces.cli.parsing import Parser, absolute
 from remora.interfaces.cli.progress import showing_progress
 
 _TYPES = {"integer": int, "number": float}
@@ -18,28 +19,58 @@ _TYPES = {"integer": int, "number": float}
 _UNLISTED = ("agent", "zone")
 # As the last argument, these take the rest of the words without quotes.
 _PHRASES = ("query", "text", "keywords")
+_COMMON = ("workspace", "project", "session")
 # These are needed most when the service cannot open the database.
 _RESCUES = ("list_snapshots", "restore_snapshot")
 
 
-def run_operation(words: list[str], local: Mapping[str, str]) -> int:
-    home = Home()
-    commands = {each["command"]: each for each in read_catalog(home)["operations"] if each["command"]}
-    length = next((length for length in (2, 1) if " ".join(words[:length]) in commands), None)
-    if length is None:
-        return _overview(words, {**local, **{name: each["summary"] for name, each in sorted(commands.items())}})
-    operation = commands[" ".join(words[:length])]
-    fields = vars(parser_for(operation).parse_args(words[length:]))
-    as_json = fields.pop("json", False)
+def run_operation(operation: Mapping[str, Any], options: Namespace) -> dict[str, Any]:
+    fields = dict(vars(options))
+    as_json = fields.pop("json")
     for name, field in operation["schema"]["properties"].items():
         if field.get("format") == "password" and not isinstance(fields.get(name), str):
             wanted = name in operation["schema"]["required"] or fields.get(name)
             fields[name] = ask_secret(name, field) if wanted else None
         elif _is_phrase(operation, name):
             fields[name] = " ".join(fields[name]) if fields.get(name) else None
-    text, data = _call(home, operation["name"], fields)
-    print(json.dumps(data, ensure_ascii=False, indent=2) if as_json else printable(text))
-    return 0 if data.get("ok", True) else 1
+    try:
+        text, data = _call(Home(), operation["name"], fields)
+    except RemoraError as error:
+        raise RemoraError(_for_a_terminal(error, operation), code=error.code, status=error.status) from None
+    if as_json:
+        print_json(data)
+    else:
+        print(printable(text), flush=True)
+        # The usual reason is that the person is not where the conversations were.
+        if "all_projects" in operation["schema"]["properties"] and _found_nothing_here(fields, data):
+            where = printable(fields["workspace"])
+            print(f"That is in the project of {where}. --all-projects looks everywhere.", file=sys.stderr)
+    return data
+
+
+def print_json(data: Mapping[str, Any]) -> None:
+    print(json.dumps(data, ensure_ascii=False, indent=2))
+
+
+def _found_nothing_here(fields: Mapping[str, Any], data: Mapping[str, Any]) -> bool:
+    lists = [value for value in data.values() if isinstance(value, list)]
+    return bool(lists) and not any(lists) and not fields.get("all_projects") and not fields.get("project")
+
+
+def _for_a_terminal(error: RemoraError, operation: Mapping[str, Any]) -> str:
+    """The service's message names fields, and cannot know which commands the caller has."""
+
+    def as_typed(found: re.Match[str]) -> str:
+        if (name := found[1]) not in operation["schema"]["properties"]:
+            return name
+        return name.upper() if name in operation["arguments"] else _option(name)
+
+    message = re.sub(r"(?:^|(?<=; ))(\w+)(?=(?:\.\d+)?: )", as_typed, str(error))
+    if "`remora " in message:
+        return message
+    if error.code == "not_found" and "id" in operation["arguments"]:
+        return f"{message}\nIds are in the output of `remora search` and of the lists, run in their project's folder."
+    return f"{message}\n`remora {operation['command']} --help` says more." if error.code == "invalid" else message
 
 
 def _call(home: Home, name: str, fields: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -78,10 +109,12 @@ def _is_phrase(operation: Mapping[str, Any], name: str) -> bool:
     return name in _PHRASES and name in operation["arguments"][-1:] and is_text
 
 
-def parser_for(operation: Mapping[str, Any]) -> ArgumentParser:
-    parser = ArgumentParser(
-        f"remora {operation['command']}", description=operation["summary"], argument_default=SUPPRESS
-    )
+def _option(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def parser_for(operation: Mapping[str, Any]) -> Parser:
+    parser = Parser(operation["command"], operation["summary"], argument_default=SUPPRESS)
     fields, required = operation["schema"]["properties"], operation["schema"]["required"]
     for name in operation["arguments"]:
         options = _options(fields[name])
@@ -90,24 +123,23 @@ def parser_for(operation: Mapping[str, Any]) -> ArgumentParser:
             parser.add_argument(name, **options, nargs="+" if many else None)
         else:
             parser.add_argument(name, **options, nargs="*" if many else "?", default=None)
-    # What is particular to the command comes before what every command has.
     secrets = {name for name in fields if fields[name].get("format") == "password"}
     optional = [name for name in fields if name not in operation["arguments"] and name not in secrets & set(required)]
-    for name in sorted(optional, key=lambda name: name in ("workspace", "project", "session")):
+    for name in optional:
         options = _options(fields[name])
         if name == "workspace":
             options |= {"default": str(Path.cwd()), "help": "The folder whose project is meant; this one by default."}
+            options["metavar"] = "FOLDER"
         elif name in required:
             options["required"] = True
         elif name in secrets:
             options = {"action": "store_true", "help": f"{options['help']}. It is asked for, or read from the input."}
         if name in _UNLISTED:
             options["help"] = SUPPRESS
-        parser.add_argument(f"--{name.replace('_', '-')}", **options)
+        (parser.common if name in _COMMON and "workspace" in fields else parser).add_argument(_option(name), **options)
     for name in (name for name in secrets if fields[name].get("x-option")):
         parser.add_argument(f"--{name}", help="For scripts; other programs can see it. Left out, it is asked for.")
-    parser.add_argument("--json", action="store_true", help="Print the reply as JSON.")
-    return parser
+    return parser.finish()
 
 
 def _options(field: Mapping[str, Any]) -> dict[str, Any]:
@@ -116,36 +148,14 @@ def _options(field: Mapping[str, Any]) -> dict[str, Any]:
         return options | {"action": "store_true" if field.get("default") is False else BooleanOptionalAction}
     if field.get("type") == "array":
         options["action"] = "append"
+        options["help"] += " Can be repeated." * ("repeated" not in options["help"])
         field = field["items"]
     if "enum" in field:
         options["choices"] = field["enum"]
     return options | {"type": absolute if field.get("format") == "path" else _TYPES.get(field.get("type", ""), str)}
 
 
-def absolute(path: str) -> str:
-    # Another platform's absolute path can name a workspace that came with an archive.
-    return path if path.startswith("/") or path[1:3] in (":\\", ":/") else str(Path(path).expanduser().resolve())
-
-
 def printable(text: str) -> str:
     """Remembered text must not send escape sequences to the terminal."""
     controls = {*range(0x20), *range(0x7F, 0xA0)} - {ord("\n"), ord("\t")}
     return text.translate(dict.fromkeys(controls))
-
-
-def _overview(words: list[str], summaries: Mapping[str, str]) -> int:
-    asked = [word for word in words if word not in ("-h", "--help", "help")]
-    group = {name: summary for name, summary in summaries.items() if asked and name.split()[0] == asked[0]}
-    unknown = len(asked) > bool(group)
-    if unknown:
-        from difflib import get_close_matches
-
-        near = get_close_matches(" ".join(asked[: 1 + bool(group)]), summaries, 1)
-        hint = f"Did you mean `remora {near[0]}`?" if near else "`remora --help` lists them."
-        print(f"remora: there is no command {' '.join(asked[: 1 + bool(group)])!r}. {hint}", file=sys.stderr)
-        return 2
-    listed = group or summaries
-    width = max(map(len, listed))
-    print("usage: remora COMMAND [--help]\n")
-    print("\n".join(f"  {name:{width}}  {summary.splitlines()[0]}" for name, summary in listed.items()))
-    return 0

@@ -3,32 +3,12 @@
 import io
 import os
 import sys
-from importlib import import_module
 
 from remora import __version__
-from remora.errors import RemoraError, disk_trouble
+from remora.errors import RemoraError, Usage, disk_trouble
 from remora.home import Home
 
-# Commands that run in this process: the module, its function, and a line of help.
-LOCAL = {
-    "setup": ("cli.setup", "setup", "Connect Remora to the agents on this machine."),
-    "uninstall": ("cli.setup", "uninstall", "Disconnect it again. The memory stays."),
-    "demo": ("cli.demo", "demo", "Show what Remora does, in a throwaway home."),
-    "quiz": ("cli.quiz", "quiz", "Go through the facts and entities that are due for a refresher."),
-    "import honcho": ("cli.migrate", "honcho", "Bring over the memory in a Honcho server."),
-    "import hindsight": ("cli.migrate", "hindsight", "Bring over the memory in a Hindsight server."),
-    "import exomind": ("cli.migrate", "exomind", "Bring over the memory in an ExoMind account."),
-    "import cognition": ("cli.migrate", "cognition", "Bring over the memory in dsh-cognition-engine's folder."),
-    "ui": ("cli.service", "ui", "Open the panel in a browser."),
-    "config": ("cli.config", "config", "Show or change the settings."),
-    "move": ("cli.moving", "move", "Move this home's memory into an empty PostgreSQL database."),
-    "serve": ("cli.service", "serve", "Run the service in the foreground."),
-    "worker": ("cli.service", "worker", "Run only the background jobs of a shared database."),
-    "start": ("cli.service", "start", "Start the service in the background."),
-    "stop": ("cli.service", "stop", "Stop the service."),
-    "mcp": ("mcp.stdio", "mcp", "Serve the agent tools over MCP on standard input and output."),
-    "hook": ("hooks.command", "hook", "Answer a hook of Claude Code or Codex. Setup wires this."),
-}
+_HELP = {"-h", "--help"}
 
 
 def main() -> int:
@@ -40,40 +20,40 @@ def main() -> int:
     try:
         status = _run(words)
         sys.stdout.flush()
-    except RemoraError as error:
-        if "--json" in words:
-            import json
-
-            print(json.dumps({"error": {"code": error.code, "message": str(error)}}, ensure_ascii=False))
-        print(f"remora: {error}", file=sys.stderr)
-        return 1
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
+    except RemoraError as error:
+        return _complain(error, words)
     except OSError as error:
-        print(f"remora: {disk_trouble(error, Home().root) or error}", file=sys.stderr)
-        return 1
+        return _complain(disk_trouble(error, Home().root) or RemoraError(str(error)), words)
     except KeyboardInterrupt:
         return 130
     return status
 
 
+def _complain(error: RemoraError, words: list[str]) -> int:
+    if "--json" in words:
+        from remora.interfaces.cli.derived import print_json
+
+        print_json({"error": {"code": error.code, "message": str(error)}})
+    print(f"remora: {error}", file=sys.stderr)
+    return 2 if isinstance(error, Usage) else 1
+
+
 def _run(words: list[str]) -> int:
+    if "_ARGCOMPLETE" in os.environ:
+        from remora.interfaces.cli.completion import complete
+
+        complete()
     if words[:1] == ["--version"]:
         print(f"remora {__version__}")
         return 0
     # argparse takes time to import, and its exit status for bad arguments tells a host to block the prompt.
-    if words[:1] == ["hook"]:
+    if words[:1] == ["hook"] and not _HELP & set(words):
         from remora.interfaces.hooks.command import hook
 
-        return hook(words[1:])
-    if command := next((name for name in (" ".join(words[:2]), *words[:1]) if name in LOCAL), None):
-        from argparse import ArgumentParser
+        return hook([word for word in words[1:] if word != "--json"])
+    from remora.interfaces.cli.running import run
 
-        module, function, summary = LOCAL[command]
-        parser = ArgumentParser(f"remora {command}", description=summary)
-        run = getattr(import_module(f"remora.interfaces.{module}"), function)
-        return int(run(parser, words[len(command.split()) :]) or 0)
-    from remora.interfaces.cli.derived import run_operation
-
-    return run_operation(words, {name: summary for name, (_, _, summary) in LOCAL.items()})
+    return run(words)

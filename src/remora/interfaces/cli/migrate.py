@@ -1,16 +1,16 @@
 """`remora import` from other memory systems. It reads in this process, which has the user's environment."""
 
-import json
 import sys
 import time
-from argparse import ArgumentParser
+from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from remora.client import Client
-from remora.interfaces.cli.derived import absolute, ask_secret, printable
+from remora.interfaces.cli.derived import ask_secret, printable
 from remora.migrating.cognition import usual_folder
 from remora.migrating.configs import config_for
 from remora.migrating.moving import Move, Order
@@ -18,23 +18,11 @@ from remora.migrating.moving import Move, Order
 _PLAIN_SECONDS = 5.0
 
 
-def _migrate(source: str, parser: ArgumentParser, words: list[str]) -> int:
-    parser.set_defaults(bank=[])
-    if source == "cognition":
-        parser.add_argument("path", nargs="?", type=absolute, help="Its folder or one file; the usual one by default.")
-    else:
-        parser.add_argument("url", nargs="?", help="Its API's address; the configured one by default.")
-        parser.add_argument("--key", action="store_true", help="Ask for its key, or read that from the input.")
-    if source in ("honcho", "hindsight"):
-        unit = "workspace" if source == "honcho" else "bank"
-        parser.add_argument("--bank", action="append", metavar="NAME", help=f"Only this {unit}. Can be repeated.")
-    parser.add_argument("--dry-run", action="store_true", help="Only say what would come over.")
-    parser.add_argument("--workspace", type=absolute, help="Put it all into this folder's project.")
-    parser.add_argument("--project", help="Put it all into this project; `user` is seen in every project.")
-    parser.add_argument("--json", action="store_true", help="Print the report as JSON.")
-    given = parser.parse_args(words)
+def _migrate(source: str, given: Namespace) -> dict[str, Any]:
     workspace = given.workspace or str(Path.cwd())
-    order = Order(source, workspace, bool(given.workspace), given.project, given.bank, given.dry_run)
+    order = Order(
+        source, workspace, bool(given.workspace), given.project, getattr(given, "bank", None) or [], given.dry_run
+    )
     config = None
     if source != "cognition":
         config = config_for(source, given.url, ask_secret("key", {"description": "Key"}) if given.key else None)
@@ -42,8 +30,8 @@ def _migrate(source: str, parser: ArgumentParser, words: list[str]) -> int:
     with _progress() as tell:
         move = Move(client.call, client.home, order, tell)
         report = move.from_server(config) if config else move.from_files(Path(given.path or usual_folder()))
-    print(json.dumps(report.data(), ensure_ascii=False, indent=2) if given.json else printable(report.render()))
-    return 0 if report.ok else 1
+    print(printable(report.render()))
+    return report.data()
 
 
 honcho, hindsight, exomind, cognition = (

@@ -1,9 +1,10 @@
 """`remora move`. It is no operation, since no request may have a service connect where its caller likes."""
 
 import sys
-from argparse import ArgumentParser
+from argparse import Namespace
 from functools import partial
 from getpass import getpass
+from typing import Any
 
 from filelock import FileLock, Timeout
 from sqlalchemy import Connection
@@ -25,10 +26,8 @@ from remora.store.sharing import node_name
 _LOCK_SECONDS = 30
 
 
-def move(parser: ArgumentParser, words: list[str]) -> None:
-    parser.add_argument("url", nargs="?", help="postgresql://user:password@host/database. Left out, it is asked for.")
-    parser.add_argument("--switch", action="store_true", help="Also set database_url, before the service can restart.")
-    options, home = parser.parse_args(words), Home()
+def move(options: Namespace) -> dict[str, Any]:
+    home = Home()
     if options.switch and in_environment("database_url"):
         raise Conflict("REMORA_DATABASE_URL decides which database is used. Unset it, or leave out --switch.")
     url = options.url or (getpass("URL: ") if sys.stdin.isatty() else sys.stdin.readline()).strip("\ufeff \r\n")
@@ -59,6 +58,7 @@ def move(parser: ArgumentParser, words: list[str]) -> None:
         print("  Until then this home goes on using SQLite, and what it stores there is not moved.")
     print("  Check with `remora doctor`, and set up backups: Remora takes no snapshots of PostgreSQL.")
     print(f"  Then delete {file} and {home.snapshots}. They are unchanged, and purges will miss them.")
+    return {"rows": rows, "database": target.place, "switched": options.switch}
 
 
 def _show(table: str, count: int) -> None:

@@ -1,7 +1,8 @@
 """Goes through the due items at a terminal."""
 
-from argparse import ArgumentParser
+from argparse import Namespace
 from pathlib import Path
+from typing import Any
 from unicodedata import normalize
 
 from remora.client import Client
@@ -11,10 +12,8 @@ _CHOICES = "1 forgot, 2 hard, 3 good, 4 easy, s skip, q quit [3]: "
 _ANSWERS = ("1", "2", "3", "4", "s", "q")
 
 
-def quiz(parser: ArgumentParser, words: list[str]) -> None:
-    parser.add_argument("--limit", type=int, help="The most items; 12 by default.")
-    parser.add_argument("--project", help="A project's name, alias or id, in place of this folder's.")
-    options, client = parser.parse_args(words), Client()
+def quiz(options: Namespace) -> dict[str, Any]:
+    client = Client()
     where = {"workspace": Path.cwd(), "project": options.project}
     items, rated = client.call("review_due", limit=options.limit, **where)["items"], 0
     for number, item in enumerate(items, 1):
@@ -30,6 +29,7 @@ def quiz(parser: ArgumentParser, words: list[str]) -> None:
             print(client.rendered("review_rate", id=item["id"], rating=answer, **where)[0])
             rated += 1
     print(f"\nRated {rated} of {len(items)}." if items else "Nothing is due.")
+    return {"due": len(items), "rated": rated}
 
 
 def _ask(prompt: str) -> str:

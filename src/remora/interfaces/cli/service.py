@@ -1,23 +1,26 @@
 """The commands that start and stop the service."""
 
 import gc
-from argparse import SUPPRESS, ArgumentParser
+import os
+from argparse import Namespace
+from typing import Any
 
 from remora.client import Client
 from remora.home import Home
+from remora.interfaces.cli.progress import showing_progress
 
 
-def serve(parser: ArgumentParser, words: list[str]) -> None:
-    parser.add_argument("--on-demand", action="store_true", help=SUPPRESS)
-    _run(on_demand=parser.parse_args(words).on_demand)
+def serve(options: Namespace) -> None:
+    _run(options, on_demand=options.on_demand)
 
 
-def worker(parser: ArgumentParser, words: list[str]) -> None:
-    parser.parse_args(words)
-    _run(on_demand=False, jobs_only=True)
+def worker(options: Namespace) -> None:
+    _run(options, on_demand=False, jobs_only=True)
 
 
-def _run(*, on_demand: bool, jobs_only: bool = False) -> None:
+def _run(options: Namespace, *, on_demand: bool, jobs_only: bool = False) -> None:
+    if options.json:
+        os.environ["REMORA_JSON_LOGS"] = "true"
     # What imports create lives for good, so looking for garbage in it only slows the start and, later, a request.
     gc.disable()
     from remora.assembly import load_declarations
@@ -29,24 +32,26 @@ def _run(*, on_demand: bool, jobs_only: bool = False) -> None:
     service.serve(Home(), on_demand=on_demand, jobs_only=jobs_only)
 
 
-def start(parser: ArgumentParser, words: list[str]) -> None:
-    parser.parse_args(words)
+def start(_: Namespace) -> dict[str, Any]:
     from remora.launcher import start_service
 
-    start_service(Home())
-    print(f"Remora answers at {Client().address()['url']}")
+    with showing_progress(client := Client()):
+        start_service(client.home)
+    address = client.address()
+    print(f"Remora answers at {address['url']}")
+    return {"url": address["url"], "pid": address["pid"]}
 
 
-def stop(parser: ArgumentParser, words: list[str]) -> None:
-    parser.parse_args(words)
+def stop(_: Namespace) -> dict[str, Any]:
     from remora.launcher import stop_service
 
-    print("Stopped." if stop_service(Home()) else "The service was not running.")
+    with showing_progress(Client()):
+        stopped = stop_service(Home())
+    print("Stopped." if stopped else "The service was not running.")
+    return {"stopped": stopped}
 
 
-def ui(parser: ArgumentParser, words: list[str]) -> None:
-    parser.add_argument("--no-open", action="store_true", help="Only print the link.")
-    options = parser.parse_args(words)
+def ui(options: Namespace) -> dict[str, Any]:
     import webbrowser
     from pathlib import Path
 
@@ -54,5 +59,7 @@ def ui(parser: ArgumentParser, words: list[str]) -> None:
     path = client.call("service/link", workspace=Path.cwd())["path"]
     link = client.address()["url"] + path
     print(f"This link opens the panel once, within five minutes:\n{link}", flush=True)
-    if not options.no_open:
-        webbrowser.open(link)
+    opened = not options.no_open and webbrowser.open(link)
+    if not (opened or options.no_open):
+        print("No browser could be started. Paste the link into one on this machine.")
+    return {"url": link, "opened": opened}

@@ -2,8 +2,9 @@
 
 import sys
 import time
-from argparse import ArgumentParser
+from argparse import Namespace
 from getpass import getpass
+from typing import Any
 
 from remora.client import Client
 from remora.errors import RemoraError, Unavailable
@@ -11,7 +12,7 @@ from remora.home import Home
 from remora.hosts.host import Host
 from remora.hosts.known import known_hosts
 from remora.interfaces.catalog import write_catalog
-from remora.interfaces.cli.demo import run_demo
+from remora.interfaces.cli.demo import demo
 from remora.interfaces.cli.progress import showing_progress
 from remora.launcher import start_service, stop_service
 from remora.settings import DEFAULT_MODEL, load_settings, save_settings
@@ -20,39 +21,42 @@ _NEXT = """
 Next:
   Talk to your agent as usual. What one conversation settles, the next one in that folder knows.
   remora search WORDS   looks in this folder's memory
+  remora ui             opens the panel, where you can correct it
   remora doctor         checks that everything works
   remora uninstall      disconnects Remora and keeps the memory"""
 
 
-def setup(parser: ArgumentParser, words: list[str]) -> int:
-    parser.add_argument("-y", "--yes", action="store_true", help="Download the model and index history without asking.")
-    agreed = parser.parse_args(words).yes
-    home = Home()
+def setup(options: Namespace) -> dict[str, Any]:
+    agreed, home = options.yes, Home()
     home.create()
     _settle_download(home, agreed)
-    # A service that is already running may be an earlier release's.
-    stop_service(home)
-    write_catalog(home)
-    start_service(home)
-    client = Client(home)
+    with showing_progress(client := Client(home)):
+        # A service that is already running may be an earlier release's.
+        stop_service(home)
+        write_catalog(home)
+        start_service(home)
     hosts = [host for host in known_hosts() if host.found()]
     for host in hosts:
         _connect(client, host, agreed)
     _offer_language_model(client, hosts, agreed)
-    _await_model(client)
+    embedding = _await_model(client)
     if not client.call("probe")["ok"]:
         raise Unavailable(f"A test message was written but not recalled. The log is {home.log}.")
     print(f"Wrote a test message and recalled it. The memory is in {home.root}.")
+    connected = {host.name: _is_connected(host) for host in hosts}
     if not hosts:
         print("\nFound no DSH, Claude Code or Codex here, so this is what Remora would do for them.\n")
-        run_demo()
+        demo()
         print("\nNext: install one of them, or set DSH_HOME, and run `remora setup` again.")
-        return 0
-    if idle := [host.title for host in hosts if not any(mount.mounted for mount in host.inspect())]:
+    elif idle := [host.title for host in hosts if not connected[host.name]]:
         print(f"\nRemora is not connected to {', '.join(idle)}. Mend what is named above and run `remora setup` again.")
-        return 1
-    print(_NEXT)
-    return 0
+    else:
+        print(_NEXT)
+    return {"ok": all(connected.values()), "home": str(home.root), "hosts": connected, "embedding": embedding}
+
+
+def _is_connected(host: Host) -> bool:
+    return any(mount.mounted for mount in host.inspect())
 
 
 def _settle_download(home: Home, agreed: bool) -> None:
@@ -115,7 +119,7 @@ def _offer_language_model(client: Client, hosts: list[Host], agreed: bool) -> No
     print(client.rendered("model_status")[0])
 
 
-def _await_model(client: Client) -> None:
+def _await_model(client: Client) -> str:
     try:
         with showing_progress(client):
             while client.call("status")["embedding"] == "loading":
@@ -130,6 +134,7 @@ def _await_model(client: Client) -> None:
         )
     elif status["embedding"] != "loading":
         print(f"Only keywords will match. {status['embedding_detail'] or 'The model is off.'}")
+    return str(status["embedding"])
 
 
 def _ask(question: str) -> bool:
@@ -140,8 +145,7 @@ def _ask(question: str) -> bool:
         return False
 
 
-def uninstall(parser: ArgumentParser, words: list[str]) -> int:
-    parser.parse_args(words)
+def uninstall(_: Namespace) -> dict[str, Any]:
     home = Home()
     hosts = known_hosts()
     for host in hosts:
@@ -153,6 +157,11 @@ def uninstall(parser: ArgumentParser, words: list[str]) -> int:
                 Client(home).call("watch_host", host=host.name)
     finally:
         stop_service(home)
-    print(f"Remora is disconnected and stopped. The memory stays in {home.root}; delete that folder to be rid of it.")
-    print("To remove the program too: pip uninstall remora-memory")
-    return int(any(mount.mounted for host in hosts for mount in host.inspect()))
+    if left := [host.title for host in hosts if _is_connected(host)]:
+        print(f"Remora is still connected to {', '.join(left)}. Mend what is named above and run this again.")
+    else:
+        print("Remora is disconnected and stopped.")
+        print(f"The memory stays in {home.root}; delete that folder to be rid of it.")
+        print("A downloaded model stays in Hugging Face's cache: HF_HOME, or ~/.cache/huggingface.")
+        print("To remove the program too: pip uninstall remora-memory")
+    return {"ok": not left, "home": str(home.root), "still_connected": left}

@@ -2,27 +2,24 @@
 
 import threading
 import time
-from argparse import ArgumentParser
+from argparse import Namespace
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from remora.client import Client
-from remora.errors import RemoraError
+from remora.errors import RemoraError, Usage
 from remora.home import Home
 
 _CALL_SECONDS = 55
 _PING_SECONDS = 60
 
 
-def mcp(parser: ArgumentParser, words: list[str]) -> None:
-    parser.add_argument("--workspace", help="The project's folder, for a client that does not tell it.")
-    parser.add_argument("--home", help="In place of REMORA_HOME, which hosts may withhold.")
-    options = parser.parse_args(words)
+def mcp(options: Namespace) -> None:
     workspace = options.workspace and Path(options.workspace).expanduser()
     # A relative path would depend on where the client happens to start the server.
     if workspace and not workspace.is_absolute():
-        parser.error(f"--workspace must be an absolute path, not {options.workspace!r}")
+        raise Usage(f"--workspace must be an absolute path, not {options.workspace!r}.")
     import anyio
 
     anyio.run(_serve, Home(options.home), str(workspace) if workspace else None)
