@@ -10,7 +10,7 @@ from remora import clock, limits
 from remora.app import App
 from remora.archive.messages import Message, add_messages, message_id, message_rows
 from remora.archive.sessions import session_row
-from remora.archive.showings import shown
+from remora.archive.showings import shown_gists
 from remora.archive.tables import sessions
 from remora.archive.transcript import Transcript
 from remora.login import Login
@@ -18,11 +18,10 @@ from remora.projects.exclusions import WHOLE_PROJECT, exclude, excluded
 from remora.projects.finding import project_for
 from remora.projects.folders import Folder
 from remora.projects.outside import OutsideFlips
-from remora.projects.scopes import is_served, seen_from
+from remora.projects.scopes import is_served
 from remora.projects.switches import Switches
 from remora.screening.screen import clean
-from remora.search.overlap import Gist, only_echoes
-from remora.search.passages import texts_of
+from remora.search.overlap import only_echoes
 from remora.settings import Settings
 from remora.store.audit import record
 from remora.store.database import batches, upsert
@@ -126,7 +125,7 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
             return Outcome(paused=True)
 
         position, turn = (before.received, before.turn) if before else (0, None)
-        echoed = _shown_gists(connection, project, session) if any(e.role != "user" for _, e, _ in unseen) else []
+        echoed = shown_gists(connection, project, session) if any(e.role != "user" for _, e, _ in unseen) else []
         new: list[Message] = []
         untitled = before is not None and before.title == ""
         for id_, each, text in unseen:
@@ -181,11 +180,6 @@ def _updated_session(
 def _drop_title(connection: Connection, project: str, session: str) -> None:
     untitled = (sessions.c.project_id == project, sessions.c.id == session, sessions.c.title.is_(None))
     connection.execute(sessions.update().where(*untitled).values(title=""))
-
-
-def _shown_gists(connection: Connection, project: str, session: str) -> list[Gist]:
-    refs = shown(connection, project, session)
-    return [Gist.of(text) for scope in seen_from(project) for text in texts_of(connection, scope, refs).values()]
 
 
 def storable(text: str, settings: Settings) -> str:

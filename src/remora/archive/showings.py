@@ -1,20 +1,29 @@
 """What each conversation has been shown, so that it is neither shown again nor learnt back."""
 
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
 
 from sqlalchemy import Connection, bindparam, select
 
 from remora import clock
 from remora.archive.tables import showings
+from remora.projects.scopes import seen_from
+from remora.search.overlap import Gist
+from remora.search.tables import passages
 from remora.store.database import insert_missing
 from remora.store.prepared import Prepared
 
-_SHOWN = Prepared(
-    select(showings.c.ref).where(
-        showings.c.project_id == bindparam("project"),
-        showings.c.session == bindparam("session"),
-        showings.c.time >= bindparam("since"),
-    )
+_REFS = select(showings.c.ref).where(
+    showings.c.project_id == bindparam("project"),
+    showings.c.session == bindparam("session"),
+    showings.c.time >= bindparam("since"),
+)
+_SHOWN = Prepared(_REFS)
+_PASSAGES = Prepared(
+    select(passages.c.ref, passages.c.text)
+    .where(passages.c.project_id == bindparam("scope"), passages.c.ref.in_(_REFS), passages.c.part >= 0)
+    .order_by(passages.c.ref, passages.c.part)
 )
 
 
@@ -25,3 +34,12 @@ def note_shown(connection: Connection, project: str, session: str, refs: Iterabl
 
 def shown(connection: Connection, project: str, session: str, since: int = 0) -> set[str]:
     return {row.ref for row in _SHOWN.rows(connection, project=project, session=session, since=since)}
+
+
+def shown_gists(connection: Connection, project: str, session: str, since: int = 0) -> list[Gist]:
+    asked = {"project": project, "session": session, "since": since}
+    return [
+        Gist.of("".join([part.text for part in parts]))
+        for scope in seen_from(project)
+        for _, parts in groupby(_PASSAGES.rows(connection, scope=scope, **asked), attrgetter("ref"))
+    ]

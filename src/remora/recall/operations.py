@@ -8,7 +8,7 @@ from pydantic import Field
 
 from remora import clock, limits
 from remora.archive.sessions import session_row
-from remora.archive.showings import note_shown, shown
+from remora.archive.showings import note_shown, shown, shown_gists
 from remora.facts.fact import Fact
 from remora.facts.jobs import note_used
 from remora.facts.perspective import viewer
@@ -26,7 +26,6 @@ from remora.screening.trivia import is_trivial
 from remora.search.dates import zone_of
 from remora.search.moments import now_for
 from remora.search.overlap import Gist, share_within, words_of
-from remora.search.passages import texts_of
 from remora.search.query import Query, Within
 from remora.search.snippets import snippet
 
@@ -83,10 +82,10 @@ def recall(call: Call, request: RecallRequest) -> Injection:
         found = without_wrong(
             connection, project, resolve(connection, matches, clock.now(), zone_of(request.zone), call.person)
         )
-        texts = [text for scope in seen_from(project) for text in texts_of(connection, scope, present).values()]
+        known = shown_gists(connection, project, request.session, since)
     observer = viewer(call, request)
     found = [each for each in found if not each.fact or _is_news(each.fact, observer, request.session, since)]
-    packed = _pack(_worth_showing(found, prompt, texts), prompt, settings.recall_chars)
+    packed = _pack(_worth_showing(found, prompt, known), prompt, settings.recall_chars)
     # The host has stopped waiting, so this would count as shown without having been.
     late = request.deadline_ms is not None and (time.monotonic() - began) * clock.SECOND > request.deadline_ms
     if late or not packed:
@@ -106,13 +105,13 @@ def _is_news(fact: Fact, observer: str | None, session: str, since: int) -> bool
     return fact.seen_by(observer) and not (fact.session == session and arose >= since)
 
 
-def _worth_showing(found: Sequence[Found], prompt: str, present: Sequence[str]) -> Iterator[Found]:
-    asked, said = words_of(prompt), [Gist.of(text) for text in present]
+def _worth_showing(found: Sequence[Found], prompt: str, known: Sequence[Gist]) -> Iterator[Found]:
+    asked, said = words_of(prompt), list(known)
     facts = [each.fact for each in found if each.fact]
     for each in found:
         hit, gist = each.hit, Gist.of(each.hit.text)
-        same_question = hit.role == "user" and asked.issuperset(gist.terms) and _QUESTION.search(hit.text)
-        repeats = any(map(gist.is_part_of, said)) or any(_stands_for(fact, hit) for fact in facts)
+        same_question = hit.role == "user" and _QUESTION.search(hit.text) and asked >= words_of(hit.text)
+        repeats = gist.is_part_of_any(said) or any(_stands_for(fact, hit) for fact in facts)
         if not (same_question or repeats or each.stale_share >= _MOSTLY or is_trivial(hit.text)):
             said.append(gist)
             yield each

@@ -1,7 +1,8 @@
 """How much one text repeats another."""
 
 import re
-from collections.abc import Sequence, Set
+from array import array
+from collections.abc import Iterable, Sequence, Set
 from typing import NamedTuple
 
 from remora.search.analysis import terms
@@ -9,6 +10,8 @@ from remora.search.analysis import terms
 # Terms leave these out, though they reverse a statement.
 _NEGATION = re.compile(r"\b(?:not|no|never|cannot|without)\b|n['’]t\b|[不没别勿禁]", re.I)
 _NEW_PAIRS_SHARE = 0.15
+_GISTS_KEPT = 8192
+_MASK_BITS = 256
 
 
 def words_of(text: str) -> frozenset[str]:
@@ -21,26 +24,40 @@ def share_within(words: Set[str], others: Set[str]) -> float:
 
 
 class Gist(NamedTuple):
-    """What a text says, closely enough to tell that another adds nothing."""
+    """What a text says, closely enough to tell that another adds nothing. It holds hashes, and no words."""
 
-    terms: list[str]
+    terms: Sequence[int]
     negations: int
+    mask: int
+    """A bit for each term, which rules out most comparisons at once."""
 
     @classmethod
     def of(cls, text: str) -> "Gist":
-        return cls(terms(text), len(_NEGATION.findall(text)))
+        """Each turn compares with all that its conversation was shown, so the work is kept."""
+        if (gist := _gists.get(hash(text))) is None:
+            if len(_gists) >= _GISTS_KEPT:
+                _gists.clear()
+            hashes = array("q", map(hash, terms(text)))
+            mask = sum(1 << bit for bit in {each % _MASK_BITS for each in hashes})
+            gist = _gists[hash(text)] = cls(hashes, len(_NEGATION.findall(text)), mask)
+        return gist
 
-    def is_part_of(self, other: "Gist") -> bool:
+    def is_part_of_any(self, others: Iterable["Gist"]) -> bool:
         """Its words come in the same order, and neither denies more: "A replaces B" is no part of "B replaces A"."""
-        remaining = iter(other.terms)
-        return self.negations == other.negations and all(term in remaining for term in self.terms)
+        mask = self.mask
+        likely = [other for other in others if mask & other.mask == mask and self.negations == other.negations]
+        return any(all(term in remaining for term in self.terms) for remaining in (iter(each.terms) for each in likely))
+
+
+# By the hash of the text, so that none outlives a purge here.
+_gists: dict[int, Gist] = {}
 
 
 def only_echoes(text: str, shown: Sequence[Gist]) -> bool:
     """Whether it has no name, number or denial that was not shown."""
-    gist = Gist.of(text)
-    new = set(gist.terms).difference(*(each.terms for each in shown))
+    said, negations = terms(text), len(_NEGATION.findall(text))
+    words = {hash(term): term for term in said}
+    new = [words[each] for each in set(words).difference(*(each.terms for each in shown))]
     # Chinese terms are pairs of characters, of which any rewording makes a few new ones.
-    is_known = not any(map(str.isascii, new)) and len(new) <= _NEW_PAIRS_SHARE * len(gist.terms)
-    sources = [each for each in shown if not set(each.terms).isdisjoint(gist.terms)]
-    return is_known and any(each.negations == gist.negations for each in sources)
+    is_known = not any(map(str.isascii, new)) and len(new) <= _NEW_PAIRS_SHARE * len(said)
+    return is_known and any(each.negations == negations and not words.keys().isdisjoint(each.terms) for each in shown)

@@ -1,6 +1,6 @@
 // Finding, starting and calling the Remora service.
 import { spawn } from 'node:child_process'
-import { existsSync, readFileSync } from 'node:fs'
+import { existsSync, readFileSync, statSync } from 'node:fs'
 import { Agent, request } from 'node:http'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
@@ -17,6 +17,15 @@ const direct = new Agent()
 export function readJson(path) {
   try {
     return JSON.parse(readFileSync(path, 'utf8'))
+  } catch {
+    return undefined
+  }
+}
+
+function versionOf(path) {
+  try {
+    const { ino, mtimeMs, size } = statSync(path)
+    return `${ino} ${mtimeMs} ${size}`
   } catch {
     return undefined
   }
@@ -61,6 +70,7 @@ class NotInstalled extends Error {}
 export class Service {
   onCatalog
   closed = false
+  #catalogVersion
   #heartbeat
   #starting
   #startError
@@ -135,8 +145,14 @@ export class Service {
 
   readCatalog() {
     const known = this.catalog
-    this.catalog = readJson(join(this.home, 'catalog.json')) ?? known
-    if (this.catalog && !known && !this.closed) this.onCatalog?.()
+    const file = join(this.home, 'catalog.json')
+    // It is large, and is asked for before every turn.
+    const version = versionOf(file)
+    const read = version !== this.#catalogVersion && readJson(file)
+    if (!read) return
+    this.catalog = read
+    this.#catalogVersion = version
+    if (!known && !this.closed) this.onCatalog?.()
   }
 
   #address(file) {
