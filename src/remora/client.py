@@ -1,16 +1,23 @@
 """The Python client. It starts the service when needed, imports nothing heavy, and never uses a proxy."""
 
+from __future__ import annotations
+
+import _socket
 import json
 import os
-import socket
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 from remora import __version__
 from remora.errors import Invalid, RemoraError, Unavailable
 from remora.home import Home
+
+# Importing `typing` would add a tenth to a hook's time.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 # A caller that set no timeout has the service examined after this long without an answer.
 _SILENCE_SECONDS = 30.0
@@ -113,7 +120,8 @@ def _exchange(
     lines += [f"{header}: {value}" for header, value in headers.items()]
     if not all(map(str.isprintable, lines)):
         raise Invalid("An operation's name or a header holds a control character.")
-    with socket.socket() as connection:
+    # `socket` only wraps this, and builds its enumerations on every import.
+    with closing(_socket.socket()) as connection:
         connection.settimeout(timeout)
         connection.connect((name, int(port)))
         connection.sendall("\r\n".join([*lines, "", ""]).encode() + body)

@@ -188,3 +188,6 @@ def test_the_hook_imports_nothing_outside_the_standard_library(service, workspac
     ours = report.partition("| remora\n")[2]
     packages = {line.rpartition("|")[2].strip().partition(".")[0] for line in ours.splitlines()}
     assert packages - sys.stdlib_module_names - {"psutil"} == {"remora"}
+    # Each of these is slow to import. Windows needs psutil, which brings some of them.
+    assert "psutil" in packages or packages.isdisjoint({"typing", "socket", "argparse", "http"})
+    )

@@ -1,17 +1,22 @@
 """What each hook event asks of the service, and what the host gets back."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
 import time
 import zlib
 from contextlib import suppress
-from typing import Any, BinaryIO
 
 from remora.client import Client
 from remora.errors import RemoraError, Unavailable, disk_trouble
 from remora.home import Home, own_command
 from remora.interfaces.hooks.memos import Memo
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, BinaryIO
 
 HOSTS = ("claude-code", "codex")
 

@@ -1,12 +1,17 @@
 """The little that one hook process leaves for the next, or for the MCP server. It holds nothing that was said."""
 
+from __future__ import annotations
+
 import json
 import os
 import time
 from contextlib import suppress
-from typing import Any
 
 from remora.home import Home
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 _KEPT_SECONDS = 30 * 24 * 3600
 
