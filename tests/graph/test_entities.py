@@ -11,6 +11,7 @@ from remora.graph import indexing, jobs
 from remora.graph.tables import entity_mentions, entity_progress
 from remora.graph.writing import Entity
 from remora.home import Home
+from remora.interfaces.panel.visit import Visit
 from remora.jobs.worker import Worker
 from remora.search.passages import Findable, publish
 from tests.conftest import Caller
@@ -326,6 +327,17 @@ def test_a_look_up_reads_only_so_much_and_the_job_reads_the_rest(app, owner, mon
     while jobs.index_entities(app, "") is not None:
         pass
     assert (indexed(app), owner.entities()["complete"]) == (1200, True)
+
+
+def test_the_job_gives_way_to_the_panel_but_not_to_its_status_bar(app, owner, monkeypatch):
+    monkeypatch.setattr(jobs, "PAUSE_SECONDS", 3600)
+    visit = Visit(app, {}, "en")
+    owner.says("a.py calls b.py")
+    visit.ask("glance")
+    assert (jobs.index_entities(app, ""), indexed(app)) == (None, 2)
+    owner.says("c.py too")
+    visit.ask("list_projects")
+    assert (jobs.index_entities(app, ""), indexed(app)) == (3600, 2)
 
 
 def test_the_job_follows_writes_and_then_is_idle(app, owner, monkeypatch):

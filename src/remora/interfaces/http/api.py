@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -34,8 +33,6 @@ def create_api(app: App, doors: Doors, stop: Callable[[], None], jobs_only: bool
 
     async def run(request: Request) -> Response:
         operation = operation_named(request.path_params["name"])
-        if operation.name != "status":
-            app.wanted_at = time.monotonic()
         call, rendered = call_of(app, request.scope), "rendered" in request.query_params
         work = pool.submit(_answer, operation, call, await read_body(request), rendered)
         return Response(await asyncio.wrap_future(work), media_type="application/json")

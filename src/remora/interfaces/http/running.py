@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -17,6 +18,9 @@ from remora.operation import OPERATIONS, Call, Operation
 from remora.store.troubles import trouble_behind
 
 log = logging.getLogger(__name__)
+
+# Clients send these on a timer, so background work does not give way to them.
+_POLLS = ("status", "glance", "dsh_model_wait")
 
 
 def operation_named(name: str) -> Operation:
@@ -48,6 +52,8 @@ def read_fields(body: bytearray) -> dict[str, Any]:
 @contextmanager
 def watched(operation: Operation, call: Call) -> Iterator[None]:
     """What is wrong with a server is told to its owner alone, as it names the server's files."""
+    if operation.name not in _POLLS:
+        call.app.wanted_at = time.monotonic()
     try:
         with _noted(operation, call):
             yield

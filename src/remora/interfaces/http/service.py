@@ -1,5 +1,7 @@
 """The life of the service: take the home's lock, answer, and leave."""
 
+import asyncio
+import gc
 import json
 import logging
 import os
@@ -7,6 +9,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
 from types import FrameType
@@ -49,6 +52,8 @@ def serve(home: Home, *, on_demand: bool, jobs_only: bool = False) -> None:
     os.umask(0o077)
     # A request lets go of the interpreter dozens of times, and waits this long for it each time that a job has it.
     sys.setswitchinterval(0.0003)
+    # At the default, a request that reads thousands of rows sets off a search of all the heap, which takes 50 ms.
+    gc.set_threshold(20_000)
     for name in os.environ.keys() - without_secrets(os.environ).keys():
         del os.environ[name]
     home.create()
@@ -98,6 +103,7 @@ class _Service(uvicorn.Server):
             served = InTheirForm(served, protocols)
         self._worker = Worker(app)
         self._left = threading.Event()
+        self._wake: Callable[[], object] = lambda: None
         config = uvicorn.Config(
             Monitoring(served, app),
             http="httptools",
@@ -139,6 +145,15 @@ class _Service(uvicorn.Server):
             print(f"Remora {__version__} answers at {url}", file=sys.stderr)
         threading.Thread(target=self._watch, args=(first_start,), name="watch", daemon=True).start()
 
+    async def main_loop(self) -> None:
+        """uvicorn's own wakes ten times a second to see whether it should end. This one is told."""
+        loop, told = asyncio.get_running_loop(), asyncio.Event()
+        self._wake = lambda: loop.is_closed() or loop.call_soon_threadsafe(told.set)
+        # A tick renews the Date header, and lets Python see a signal that reached another thread.
+        while not await self.on_tick(0):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(told.wait(), _WATCH_SECONDS)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._app.home.withdraw_addresses()
         self._left.set()
@@ -148,10 +163,12 @@ class _Service(uvicorn.Server):
 
     def handle_exit(self, sig: int, frame: FrameType | None) -> None:
         """uvicorn would raise the signal again, and end the process before the indexes are saved."""
-        self.force_exit, self.should_exit = self.should_exit and sig == signal.SIGINT, True
+        self.force_exit = self.should_exit and sig == signal.SIGINT
+        self._leave()
 
     def _leave(self) -> None:
         self.should_exit = True
+        self._wake()
 
     def _watch(self, catalogued: bool) -> None:
         """Follows the settings, and leaves when idle, upgraded, or when the home or its database is gone."""

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -35,7 +34,6 @@ def protocol_routes(app: App, protocols: Iterable[str]) -> list[Route]:
 
     def translator(protocol: str) -> Callable[[Request], object]:
         async def translate(request: Request) -> Response:
-            app.wanted_at = time.monotonic()
             call, body = call_of(app, request.scope), await read_body(request)
             return await asyncio.wrap_future(pool.submit(_answer, protocol, call, request, body))
 
