@@ -1,128 +1,182 @@
-"""What a user waits for at each way in: `python -m benchmarks.interfaces`."""
+"""What a user waits for at each way in, on a small home and a large one: `python -m benchmarks.interfaces`."""
 
-import asyncio
-import json
-import subprocess
+import statistics
 import time
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import mcp
+import psutil
 
-from benchmarks import report, synthetic
-from benchmarks.measuring import latencies, percentile, seconds
+from benchmarks import homes, panel, report, synthetic, turns, ways
+from benchmarks.measuring import percentile
+from benchmarks.operations import CALLS, EVERYDAY, EVERYDAY_CALLS, SLOW_MS, Table, time_operations
+from benchmarks.scene import EXCUSED, Scene
 from benchmarks.service import Service
-from remora.home import own_command
-from tests.agents.transcripts import ClaudeTranscript
-from tests.dsh.harness import Machine, RunningDsh
 
-PROJECT = "shop"
-HANDSHAKES = 5
-# A person pauses between turns, and the service embeds the last one meanwhile.
-PAUSE_SECONDS = 0.3
-
-Timings = dict[str, list[float]]
+PARTS = ("turns", "hooks", "idle", "panel", "operations")
+SLOWEST = 10
+# Long enough for what the last turn set off to be done.
+CALMING_SECONDS = 5
 
 
-def run(options: Namespace) -> None:
-    turns = list(synthetic.turns(0, options.messages))
+@dataclass
+class Measured:
+    hosts: turns.Timings = field(default_factory=dict)
+    tokens: list[list] = field(default_factory=list)
+    idle: list[list] = field(default_factory=list)
+    operations: Table = field(default_factory=dict)
+    views_in_time: bool = True
+
+
+def main() -> int:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--homes", nargs="+", choices=homes.SIZES, default=list(homes.SIZES))
+    parser.add_argument("--only", nargs="+", default=(), metavar="OPERATION", help="Time no other operations.")
+    parser.add_argument("--turns", type=int, default=30, help="In DSH. A hook gets a third as many.")
+    parser.add_argument("--idle", type=float, default=15, help="Seconds for each figure.")
+    parser.add_argument("--page", type=Path, help="One page for all the tables, in place of those in docs/.")
+    options = parser.parse_args()
+    measured = {home: measure(home, options) for home in options.homes}
+    page, last = options.page or report.PAGE, measured[options.homes[-1]]
+    if last.hosts:
+        report.write_section("interfaces", _hosts(measured, options.turns), page)
+    if last.tokens:
+        report.write_section("tokens", _tokens(last.tokens, options.homes[-1]), page)
+    if last.idle:
+        report.write_section("idle", _idle(last.idle, options), page)
+    if last.operations:
+        tables = {home: each.operations for home, each in measured.items()}
+        report.write_section("operations", _summary(tables), page)
+        report.write_section("every operation", _every(tables), options.page or page.with_name("timings.md"))
+    return int(not last.views_in_time)
+
+
+def measure(home: str, options: Namespace) -> Measured:
+    size, measured, is_last = homes.SIZES[home], Measured(), home == options.homes[-1]
     # Each prompt repeats a stored sentence, so that recall has something to inject.
-    prompts = [turns[number * len(turns) // options.runs]["text"][:80] for number in range(options.runs)]
-    with Service(**({"embedding_model": options.model} if options.model else {})) as service:
-        workspace = service.folder / "projects" / PROJECT
-        workspace.mkdir(parents=True)
-        (workspace / "MEMORY.md").write_text("Deploy on Tuesdays.\n" * 100)
-        service.start()
-        service.load(PROJECT, turns)
-        service.settle()
-        service.search(PROJECT, prompts[0])
-        taken = _processes(service, workspace, prompts) | asyncio.run(_mcp(service, workspace, prompts))
-        taken |= _dsh_turns(service, workspace, prompts)
-    rows = [[label, percentile(times, 50), percentile(times, 95)] for label, times in taken.items()]
-    note = (
-        f"{options.messages:,} made-up messages in one project, with the service up and the model "
-        f"{options.model or 'at its default'}. {options.runs} runs a figure ({HANDSHAKES} for the handshake) on "
-        f"{report.machine()}. DSH's model is scripted and answers at once; turns with and without Remora alternate."
+    prompts = [turn["text"][:80] for turn in synthetic.turns(0, 3000)][:: 3000 // options.turns][: options.turns]
+    with ExitStack() as stack:
+        service = stack.enter_context(homes.running(size))
+        if is_last and "panel" in options.parts:
+            measured.views_in_time = panel.time_views(service, size, options.page or report.PAGE)
+        if is_last and "idle" in options.parts:
+            measured.idle += _at_rest({"The service alone": psutil.Process(service.pids[0])}, options.idle)
+        if "hooks" in options.parts:
+            measured.hosts |= turns.hooks(service, prompts[::3])
+        if {"turns", "idle", "operations"}.isdisjoint(options.parts):
+            return measured
+        hosts = stack.enter_context(turns.two_dshs(service))
+        if "turns" in options.parts:
+            taken, said = turns.dsh_turns(service, hosts, prompts)
+            measured.hosts, measured.tokens = taken | measured.hosts, turns.tokens(said)
+        if is_last and "idle" in options.parts:
+            pids = {
+                "The service, with DSH open": service.pids[0],
+                "DSH without Remora": hosts.plain.sdk.client._proc.pid,
+                "DSH with Remora": hosts.remembering.sdk.client._proc.pid,
+            }
+            measured.idle += _at_rest({name: psutil.Process(pid) for name, pid in pids.items()}, options.idle)
+        if "operations" in options.parts:
+            laptop = stack.enter_context(Service(embedding_model="off"))
+            homes.workspace(laptop).mkdir(parents=True)
+            laptop.start()
+            started = time.perf_counter()
+            stdio = stack.enter_context(ways.mcp_over("stdio", service))
+            measured.hosts["MCP over stdio: start and tool list, once"] = [(time.perf_counter() - started) * 1000]
+            dsh = ways.DshTool(hosts.remembering.chat(homes.workspace(service)))
+            others = (
+                ways.Panel(service),
+                ways.Cli(service),
+                stdio,
+                stack.enter_context(ways.mcp_over("HTTP", service)),
+            )
+            scene = Scene(service, laptop)
+            measured.operations = time_operations(scene, (ways.Http(service), *others, dsh), options.only)
+    return measured
+
+
+def _at_rest(processes: dict[str, psutil.Process], duration: float) -> list[list]:
+    time.sleep(CALMING_SECONDS)
+    used = turns.idle(list(processes.values()), duration)
+    return [[name, *map(round, figures)] for name, figures in zip(processes, used, strict=True)]
+
+
+def _hosts(measured: dict[str, Measured], count: int) -> str:
+    header = ["", *(f"{home.title()}, p{rank} ms" for home in measured for rank in (50, 95))]
+    rows = [
+        [label, *(percentile(each.hosts[label], rank) for each in measured.values() for rank in (50, 95))]
+        for label in next(iter(measured.values())).hosts
+    ]
+    sizes = "; ".join(f"the {home} home has {homes.SIZES[home]}" for home in measured)
+    return (
+        f"{report.table(header, rows)}\n\nOne run on {report.machine()}; {sizes}. DSH's model is scripted and answers "
+        f"at once, and {count} turns with Remora alternate with as many without. A hook is timed as a whole process, "
+        f"{len(range(0, count, 3))} times."
     )
-    report.write_section("interfaces", f"{report.table(['', 'p50, ms', 'p95, ms'], rows)}\n\n{note}", options.page)
 
 
-def _processes(service: Service, workspace: Path, prompts: list[str]) -> Timings:
-    chat, outputs = ClaudeTranscript(service.folder / "claude", workspace), []
-
-    def remora(*words: str, stdin: str = "") -> bytes:
-        options = {"cwd": workspace, "env": service.environment(), "capture_output": True}
-        return subprocess.run([*own_command(), *words], input=stdin.encode(), check=True, **options).stdout
-
-    def hook(event: str, **fields: str) -> float:
-        fields |= {"hook_event_name": event, "session_id": chat.id, "transcript_path": str(chat.file)}
-        stdin = json.dumps(fields | {"cwd": chat.workspace})
-        return seconds(lambda: outputs.append(remora("hook", chat.host, stdin=stdin))) * 1000
-
-    recalls, captures = [], []
-    for prompt in prompts:
-        recalls.append(hook("UserPromptSubmit", prompt=prompt))
-        chat.user(prompt).assistant("That is done.")
-        captures.append(hook("Stop"))
-        time.sleep(PAUSE_SECONDS)
-    _expect(outputs, b"<remora-memory>", "the hook")
-    if any(b"systemMessage" in output for output in outputs):
-        raise RuntimeError("The hook reported an outage")
-    return {
-        "Recall hook, whole process": recalls,
-        "Capture hook, whole process": captures,
-        "`remora search`, whole process": latencies(lambda prompt: remora("search", prompt), prompts),
-    }
+def _tokens(rows: list[list], home: str) -> str:
+    return (
+        f"{report.table(['Part', 'Sent', 'Characters', 'Tokens'], rows)}\n\n"
+        f"From the requests that DSH sent in the {home} home. Every prompt there repeats a stored sentence, so recall "
+        "adds more than it would in real work. Tokens are Remora's own estimate from the characters, not a provider's "
+        "count."
+    )
 
 
-async def _mcp(service: Service, workspace: Path, prompts: list[str]) -> Timings:
-    program, *words = own_command()
-    words += ["mcp", "--workspace", str(workspace)]
-    server = mcp.StdioServerParameters(command=program, args=words, env=service.environment())
-    handshakes, calls, answers = [], [], []
-    for number in range(HANDSHAKES):
-        started = time.perf_counter()
-        async with mcp.Client(server) as client:
-            await client.list_tools()
-            handshakes.append((time.perf_counter() - started) * 1000)
-            for prompt in prompts[number::HANDSHAKES]:
-                started = time.perf_counter()
-                answers.append((await client.call_tool("remora_search", {"query": prompt})).content[0].text)
-                calls.append((time.perf_counter() - started) * 1000)
-    _expect(answers, "<remora-memory>", "MCP")
-    return {"MCP over stdio: start, handshake and tool list": handshakes, "MCP over stdio: `remora_search`": calls}
+def _idle(rows: list[list], options: Namespace) -> str:
+    table = report.table(["", "Processor time, ms a minute", "Wakings a minute"], rows)
+    return (
+        f"{table}\n\nOver {options.idle:g} seconds in the {options.homes[-1]} home, scaled to a minute. Linux counts "
+        f"processor time in steps of 10 ms, which is {600 / options.idle:.0f} ms here."
+    )
 
 
-def _dsh_turns(service: Service, workspace: Path, prompts: list[str]) -> Timings:
-    (service.folder / "dsh").mkdir()
-    plain, remembering, turns = [], [], []
-    with (
-        Machine(service.folder / "dsh") as machine,
-        RunningDsh(machine, {"id": "remora", "disabled": True}) as without,
-        RunningDsh(machine, env={"REMORA_HOME": str(service.home)}) as with_remora,
-    ):
-        chats = [without.chat(workspace), with_remora.chat(workspace)]
-        for chat in chats:
-            chat.say("Warm up.")
-        for prompt in prompts:
-            for chat, times in zip(chats, (plain, remembering), strict=True):
-                times.append(seconds(lambda chat, prompt: turns.append(chat.say(prompt)), chat, prompt) * 1000)
-                time.sleep(PAUSE_SECONDS)
-    _expect(["".join(turn.recalled) for turn in turns[1::2]], "<remora-memory>", "DSH")
-    added = [slower - faster for slower, faster in zip(remembering, plain, strict=True)]
-    return {"A DSH turn without Remora": plain, "What Remora adds to that turn": added}
+def _medians(tables: dict[str, Table], name: str, way: str) -> str:
+    taken = [table[name].get(way) for table in tables.values()]
+    return " / ".join(report.cell(times and statistics.median(times)) for times in taken) if any(taken) else ""
 
 
-def _expect(outputs: list, mark: str | bytes, where: str) -> None:
-    """An interface that fails is quick too."""
-    if sum(mark in output for output in outputs) < len(outputs) / 4:
-        raise RuntimeError(f"Too little memory came through {where}")
+def _by_way(tables: dict[str, Table], names: list[str]) -> list[list]:
+    return [[f"`{name}`", *(_medians(tables, name, way) for way in ways.NAMES)] for name in names]
+
+
+def _overhead(table: Table, way: str) -> float | None:
+    added = [statistics.median(each[way]) - statistics.median(each["HTTP"]) for each in table.values() if way in each]
+    return statistics.median(added) if added and way != "HTTP" else None
+
+
+def _summary(tables: dict[str, Table]) -> str:
+    first, *_, last = [*tables.values()] * 2
+    rows = _by_way(tables, [name for name in EVERYDAY if name in last])
+    rows.append(["Adds to HTTP, over all its operations", *(_overhead(first, way) for way in ways.NAMES)])
+    slowest = sorted(last, key=lambda name: -statistics.median(last[name]["HTTP"]))[:SLOWEST]
+    slow = [[f"`{name}`", *(statistics.median(each[name]["HTTP"]) for each in tables.values())] for name in slowest]
+    return (
+        f"{report.table([f'Median ms, {_both(tables)}', *ways.NAMES], rows)}\n\n"
+        f"{EVERYDAY_CALLS} calls a figure. The slowest of all {len(last)} operations, over HTTP:\n\n"
+        f"{report.table(['', *(f'{home.title()} home, ms' for home in tables)], slow)}"
+    )
+
+
+def _every(tables: dict[str, Table]) -> str:
+    rows = _by_way(tables, sorted(next(iter(tables.values()))))
+    excused = [[f"`{name}`", reason] for name, reason in sorted(EXCUSED.items())]
+    return (
+        f"{report.table([f'Median ms, {_both(tables)}', *ways.NAMES], rows)}\n\n"
+        f"One run on {report.machine()}, with {CALLS} calls a figure after a first one over HTTP, or {EVERYDAY_CALLS} "
+        f"for the everyday operations. If that first call takes over {SLOW_MS // 5} ms, there is one call a figure. If "
+        f"it takes over {SLOW_MS:,} ms, it is the only one, and the other ways in have a dash.\n\n"
+        f"{report.table(['Not timed', 'Because'], excused)}"
+    )
+
+
+def _both(tables: dict[str, Table]) -> str:
+    return f"{' / '.join(tables)} home"
 
 
 if __name__ == "__main__":
-    parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--messages", type=int, default=3000)
-    parser.add_argument("--runs", type=int, default=40)
-    parser.add_argument("--model", help="In place of the default embedding model, or `off`.")
-    parser.add_argument("--page", type=Path, default=report.PAGE, help="The page that gets the table.")
-    run(parser.parse_args())
+    raise SystemExit(main())

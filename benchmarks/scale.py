@@ -33,7 +33,7 @@ def run(options: Namespace) -> None:
             if size <= held:
                 raise SystemExit(f"The second size must be more than {BUSY_IMPORT:,} above the first.")
             rate = _import_without_embedding(service, held, size)
-            _synthesise_vectors(service, real)
+            synthesise_vectors(service, real)
             cold = seconds(service.start) + seconds(search, queries[0])
             service.settle()
             search(queries[0])
@@ -62,7 +62,7 @@ def _import_without_embedding(service: Service, start: int, stop: int) -> float:
     return (stop - start) / taken
 
 
-def _synthesise_vectors(service: Service, real: np.ndarray) -> None:
+def synthesise_vectors(service: Service, real: np.ndarray) -> None:
     """Embedding a million messages takes hours, so each gets a noisy blend of two real vectors instead."""
     chance = np.random.default_rng(0)
     app = open_app(Home(service.home))

@@ -26,10 +26,10 @@ SEARCHES = {
 }
 
 
-def write_archives(dsh_home: Path, workspace: Path, sessions: int, messages: int) -> None:
+def write_archives(dsh_home: Path, workspace: Path, sessions: int, messages: int, prefix: str = "session") -> None:
     for number in range(sessions):
         turns = list(synthetic.turns(number * messages, (number + 1) * messages))
-        header = {"type": "session", "version": 4, "id": f"session-{number}", "cwd": str(workspace)}
+        header = {"type": "session", "version": 4, "id": f"{prefix}-{number}", "cwd": str(workspace)}
         title = {"type": "session/title", "seq": messages, "time": 0, "data": {"title": turns[0]["text"][:30]}}
         lines = [header, *(_event(seq, turn) for seq, turn in enumerate(turns)), title]
         file = dsh_home / "sessions" / PROJECT / header["id"] / "session.v4.jsonl.zstd"

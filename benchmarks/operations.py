@@ -1,0 +1,53 @@
+"""Times every declared operation through each way in that offers it."""
+
+from collections.abc import Collection, Sequence
+
+from benchmarks.scene import BY_A_PERSON, EXCUSED, LAST, ON_A_LAPTOP, Scene
+from benchmarks.ways import Cli, Http
+from remora.assembly import load_declarations
+from remora.operation import OPERATIONS
+
+EVERYDAY = ("search", "read", "store", "forget", "context", "task", "brief", "recall", "ingest", "sessions", "status")
+CALLS, EVERYDAY_CALLS = 3, 9
+# What takes longer than this over HTTP is called once, and through nothing else: no way in would show beside it.
+SLOW_MS = 1000
+
+Table = dict[str, dict[str, list[float]]]
+"""Milliseconds by operation and way in."""
+
+
+def time_operations(scene: Scene, ways: Sequence, only: Collection[str] = ()) -> Table:
+    """`ways` begins with HTTP. Raises at the end if any operation failed, as a new one will that needs a request."""
+    load_declarations()
+    if gone := {*EXCUSED, *BY_A_PERSON, *ON_A_LAPTOP, *LAST, *EVERYDAY, *only} - OPERATIONS.keys():
+        raise SystemExit(f"There is no operation {', '.join(sorted(gone))}.")
+    callers = dict.fromkeys(BY_A_PERSON, (scene.person,))
+    callers |= dict.fromkeys(ON_A_LAPTOP, (Http(scene.laptop), Cli(scene.laptop)))
+    names = [*EVERYDAY, *sorted(OPERATIONS.keys() - {*EXCUSED, *EVERYDAY, *LAST}), *LAST]
+    table, failures = {}, []
+    for name in (name for name in names if name in (only or names)):
+        scene.service.settle()
+        try:
+            table[name] = _time(scene, name, callers.get(name, ways))
+        except (RuntimeError, LookupError) as error:
+            failures.append(f"{name}: {error!r}")
+    if failures:
+        raise SystemExit("\n".join(["Give each a request or an excuse in benchmarks/scene.py:", *failures]))
+    return table
+
+
+def _time(scene: Scene, name: str, ways: Sequence) -> dict[str, list[float]]:
+    operation = OPERATIONS[name]
+    # The first call imports what the operation needs.
+    if (first := ways[0].milliseconds(operation, scene.request(name))) > SLOW_MS:
+        return {ways[0].name: [first]}
+    calls = range(EVERYDAY_CALLS if name in EVERYDAY else 1 if first > SLOW_MS / 5 else CALLS)
+    offering = (way for way in ways if way.offers(operation))
+    return {way.name: [way.milliseconds(operation, _calm(scene, name)) for _ in calls] for way in offering}
+
+
+def _calm(scene: Scene, name: str) -> dict:
+    """The request, once the work of making it is over."""
+    request = scene.request(name)
+    scene.service.settle()
+    return request
