@@ -190,4 +190,3 @@ def test_the_hook_imports_nothing_outside_the_standard_library(service, workspac
     assert packages - sys.stdlib_module_names - {"psutil"} == {"remora"}
     # Each of these is slow to import. Windows needs psutil, which brings some of them.
     assert "psutil" in packages or packages.isdisjoint({"typing", "socket", "argparse", "http"})
-    )
