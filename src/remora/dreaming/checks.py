@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 from remora import clock
 from remora.archive.showings import shown
 from remora.errors import Refused
-from remora.facts.claims import flatten, read_claims, stems_of
+from remora.facts.claims import stems_of, terms_of
 from remora.facts.fact import Authority, Fact, duplicates_of
 from remora.screening.blocks import one_line
 from remora.screening.patterns import HAN, lazy
@@ -66,9 +66,9 @@ def borrows(text: str, evidence: Sequence[Fact], shown_too: Sequence[Fact]) -> b
 
 def _literals(text: str) -> set[str]:
     """Numbers, names and identifiers. A Chinese numeral is as often part of a word."""
-    terms = flatten(read_claims(text))
+    terms = terms_of(text)
     return {term.stem for term in terms if term.exact and (not term.stem.isdigit() or term.stem in text)}
 
 
 def _stems(text: str) -> set[str]:
-    return stems_of(flatten(read_claims(text)))
+    return stems_of(terms_of(text))

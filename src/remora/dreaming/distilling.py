@@ -10,7 +10,7 @@ from remora.dreaming.checks import borrows, is_grounded, screened
 from remora.dreaming.following import end_of
 from remora.dreaming.observing import Sitting
 from remora.errors import Conflict
-from remora.facts.claims import flatten, opposed, read_claims
+from remora.facts.claims import opposed, terms_of
 from remora.facts.fact import Authority, Fact
 from remora.facts.wording import may_contradict
 from remora.llm import Prompt
@@ -93,10 +93,10 @@ def _known(connection: Connection, rule: Rule, evidence: set[str]) -> bool:
     """In these words or from these facts; in force, waiting, turned down, forgotten or purged."""
     if same_rules(connection, rule) or excluded(connection, rule.project_id, [rule.id]):
         return True
-    words, claims = words_of(rule.text), flatten(read_claims(rule.text))
+    words, claims = words_of(rule.text), terms_of(rule.text)
     for other in select_rules(connection, seen_from(rule.project_id), hidden=True):
         alike = share_within(words, words_of(other.text)) >= _SAME_SHARE
-        if alike and not opposed(claims, flatten(read_claims(other.text))):
+        if alike and not opposed(claims, terms_of(other.text)):
             return True
         if other.id == rule.id or evidence <= {ref.id for ref in evidence_of(connection, other.ref)}:
             return True

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pydantic import BaseModel, Field
 
 from remora.app import App
-from remora.facts.claims import Term, flatten, plain, read_claims, weight_of
+from remora.facts.claims import plain, terms_of, weight_of
 from remora.facts.fact import Fact
 from remora.facts.wording import fingerprint, states
 from remora.llm import Prompt, cited, complete, quoted
@@ -59,7 +59,7 @@ def find_pairs(standing: Sequence[Fact]) -> tuple[list[Pair], list[Pair]]:
     """Those that are the same by their wording, and those that might be."""
     alike = defaultdict(list)
     for fact in {(fact.fingerprint, fact.audience, fact.observer): fact for fact in standing}.values():
-        if terms := _terms(fact.text) if len(fact.text) <= _LONGEST else []:
+        if terms := terms_of(fact.text) if len(fact.text) <= _LONGEST else []:
             claims = frozenset((term.stem, term.stance) for term in terms)
             alike[fact.audience, fact.observer, fact.valid_to, claims].append(fact)
     certain: list[Pair] = []
@@ -82,17 +82,13 @@ def judge(app: App, pairs: Sequence[Pair]) -> None:
         judged.update({(old.id, new.id): (old, new) in same for old, new in batch})
 
 
-def _terms(text: str) -> list[Term]:
-    return flatten(read_claims(text))
-
-
 def _wording(text: str) -> str:
     return fingerprint(_USING_IN_CHINESE().sub("用", _USING().sub("use", _PADDING().sub("", plain(text)))))
 
 
 def _may_merge(one: Fact, other: Fact) -> bool:
     """They have the same terms already, each affirmed or denied alike."""
-    first, second = _terms(one.text), _terms(other.text)
+    first, second = terms_of(one.text), terms_of(other.text)
     in_order = [term.stem for term in first] == [term.stem for term in second]
     return (
         (in_order or (len(first) == len(second) and weight_of(first) <= _REORDERED_WEIGHT))

@@ -145,6 +145,10 @@ def flatten(clauses: Iterable[Clause]) -> list[Term]:
     return list(chain.from_iterable(clauses))
 
 
+def terms_of(text: str) -> list[Term]:
+    return flatten(read_claims(text))
+
+
 def stems_of(terms: Iterable[Term]) -> set[str]:
     return {term.stem for term in terms}
 

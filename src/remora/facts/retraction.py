@@ -1,6 +1,17 @@
 """Whether the words that a user typed take a fact back."""
 
-from remora.facts.claims import LONGEST, Clause, Stance, Term, flatten, opposed, plain, read_claims, stems_of, weight_of
+from remora.facts.claims import (
+    LONGEST,
+    Clause,
+    Stance,
+    Term,
+    opposed,
+    plain,
+    read_claims,
+    stems_of,
+    terms_of,
+    weight_of,
+)
 from remora.facts.sentences import SENTENCE, is_doubtful, is_hearsay, is_question
 from remora.screening.patterns import lazy
 
@@ -38,7 +49,7 @@ def asks_to_forget(words: str, statement: str) -> bool:
     """Whether the user's words ask to drop this statement, or deny it. A bare "forget that" fits any statement."""
     if max(len(words), len(statement)) > LONGEST:
         return False
-    claims = flatten(read_claims(statement))
+    claims = terms_of(statement)
     for sentence in SENTENCE().findall(plain(words))[:_MOST_SENTENCES]:
         request = _POLITE().sub("", sentence)
         request = request if request == sentence else request.rstrip("?")
@@ -69,7 +80,7 @@ def _is_request(clause: str) -> bool:
 def _named(request: str) -> list[Term]:
     for wording in (_ABOUT_MEMORY, _VOID, _FORGET, _DROP, _POINTING):
         request = wording().sub(" ", request)
-    return flatten(read_claims(request))
+    return terms_of(request)
 
 
 def _points_at(request: str, claims: list[Term]) -> bool:

@@ -11,6 +11,7 @@ from remora.facts.claims import (
     read_claims,
     stances_of,
     stems_of,
+    terms_of,
     weight_of,
 )
 from remora.facts.sentences import SENTENCE, is_doubtful, is_hearsay, is_question
@@ -37,7 +38,7 @@ def states(words: str, statement: str, replaced: str = "") -> bool:
     said = flatten(clause for clause in read_claims(asserted) if stems_of(clause) & claimed_stems)
     if _CHANGE().search(asserted) and not _denied(said):
         claimed = _without_the_replaced(claimed, said)
-        known = stances_of(flatten(read_claims(replaced))) - stances_of(said)
+        known = stances_of(terms_of(replaced)) - stances_of(said)
         claimed = [kept for clause in claimed if (kept := [t for t in clause if (t.stem, t.stance) not in known])]
     return _agree(said, flatten(claimed)) and _covers(said, claimed)
 

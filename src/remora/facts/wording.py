@@ -7,11 +7,10 @@ from remora.facts.claims import (
     LINK,
     LONGEST,
     Stance,
-    flatten,
     opposed,
     plain,
-    read_claims,
     stems_of,
+    terms_of,
     weight_of,
 )
 from remora.facts.retraction import asks_to_forget
@@ -84,14 +83,14 @@ def fingerprint(text: str) -> str:
 
 def denies(one: str, other: str) -> bool:
     """Whether one of two sentences denies something that the other affirms."""
-    return max(len(one), len(other)) <= LONGEST and opposed(flatten(read_claims(one)), flatten(read_claims(other)))
+    return max(len(one), len(other)) <= LONGEST and opposed(terms_of(one), terms_of(other))
 
 
 def may_contradict(one: str, other: str) -> bool:
     """Whether two statements use much the same words, with opposite negation or one differing value."""
     if max(len(one), len(other)) > LONGEST:
         return False
-    first, second = flatten(read_claims(one)), flatten(read_claims(other))
+    first, second = terms_of(one), terms_of(other)
     shared = stems_of(first) & stems_of(second)
     if opposed(first, second):
         return weight_of(term for term in first + second if term.stem in shared) >= 0.6 * weight_of(first + second)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from remora.archive.messages import Message
-from remora.facts.claims import Stance, Term, flatten, opposed, plain, read_claims, stems_of, weight_of
+from remora.facts.claims import Stance, Term, opposed, plain, stems_of, terms_of, weight_of
 from remora.facts.pasted import own_words
 from remora.facts.sentences import SENTENCE, is_doubtful, is_hearsay, is_question
 from remora.facts.support import is_errand
@@ -61,10 +61,10 @@ def _ground(claim: Claim, window: Window, proposed: set[str]) -> Grounded | None
 
 def _agreed_to(claim: Claim, reply: Message, window: Window, proposed: set[str]) -> Grounded | None:
     """Where the quote is the user's yes, the claim rests on what they said yes to."""
-    stems = stems_of(_terms(claim.text))
+    stems = stems_of(terms_of(claim.text))
     for answer in window.messages:
         if window.accepted.get(answer.id) is reply and (sentences := SENTENCE().findall(answer.text)):
-            closest = max(sentences, key=lambda each: len(stems & stems_of(_terms(each))))
+            closest = max(sentences, key=lambda each: len(stems & stems_of(terms_of(each))))
             return _judge(claim, closest.strip(), answer, window, proposed)
     return None
 
@@ -82,7 +82,7 @@ def _sentences_around(quote: str, text: str) -> str | None:
     # "We use pnpm, why does the install fail?" states one thing and asks another.
     if is_question(text[start:end]) and (comma := _COMMA().search(text, found.end() - 1, end)):
         rest = text[comma.end() : end]
-        if weight_of(_terms(rest)) >= 2 and not _OPEN_CHOICE().search(text[start:end]):
+        if weight_of(terms_of(rest)) >= 2 and not _OPEN_CHOICE().search(text[start:end]):
             end = comma.start()
     return text[start:end].strip()
 
@@ -96,17 +96,17 @@ def _judge(claim: Claim, sentence: str, message: Message, window: Window, propos
     assent, read_before = window.accepted.get(message.id), window.before and window.before.id == message.id
     if not assent and (read_before or not _asserts(claim, sentence, message.role == "user")):
         return None
-    claimed, spoken = _terms(claim.text), _terms(sentence)
+    claimed, spoken = terms_of(claim.text), terms_of(sentence)
     stems, named = stems_of(claimed), cited(claim.cites, window.messages)
     borrowed = [term for term in claimed if term.stem in proposed]
     if not spoken or any(term.exact and term.stance is not Stance.DENIED for term in borrowed):
         return None
-    supporting = [each for each in named if each.id != message.id and stems & stems_of(_terms(each.text))]
+    supporting = [each for each in named if each.id != message.id and stems & stems_of(terms_of(each.text))]
     evidence = [message, *supporting, *([assent] if assent and assent not in supporting else [])]
     by_user = message.role == "user" and claim.kind != "inference"
     # The user's authority covers only what the user typed.
     said = _words_in([each for each in evidence if each.role == "user"] if by_user else evidence)
-    known = stems_of(_terms(said))
+    known = stems_of(terms_of(said))
     names_known = all(term.stem in known for term in claimed if term.exact)
     if bool(_CHINESE().search(claim.text)) != bool(_CHINESE().search(sentence)):
         faithful, related = False, names_known
@@ -150,7 +150,7 @@ def _only_proposed(window: Window) -> set[str]:
     for message in window.messages:
         for sentence in SENTENCE().findall(message.text):
             idle = message.role != "user" and message.id not in window.accepted and _proposes(sentence)
-            (proposed if idle else used).update(stems_of(_terms(sentence)))
+            (proposed if idle else used).update(stems_of(terms_of(sentence)))
     return proposed - used
 
 
@@ -163,7 +163,3 @@ def _same_sense(spoken: list[Term], claimed: list[Term]) -> bool:
 def _stands_alone(claim: Claim, sentence: str, by_user: bool) -> bool:
     short = len(sentence) <= _SENTENCE_CHARS and claim.kind != "inference"
     return short and not (is_errand(sentence) if by_user else _proposes(sentence))
-
-
-def _terms(text: str) -> list[Term]:
-    return flatten(read_claims(text))
