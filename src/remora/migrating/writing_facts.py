@@ -17,10 +17,9 @@ from remora.graph.writing import Entity, Relation, note_new
 from remora.migrating import records
 from remora.migrating.arrival import ACTOR, KEPT_OUT, Arrival
 from remora.projects.scopes import seen_from
-from remora.screening.screen import clean, label, screen_statement
+from remora.screening.screen import clean, label, screen_remark, screen_statement
 from remora.store.audit import record
 from remora.store.database import batches, insert_missing
-from remora.topics.naming import screen_remark
 from remora.topics.tables import filings, topics
 from remora.topics.topic import Topic, Topics
 

@@ -14,12 +14,11 @@ from remora.playbook.rule import Rule, select_rules
 from remora.playbook.tables import rule_votes, rules
 from remora.projects.things import cite
 from remora.screening.blocks import one_line
-from remora.screening.screen import screen_statement
+from remora.screening.screen import screen_remark, screen_statement
 from remora.store.database import insert_missing
 from remora.store.ids import derived_id
 from remora.tasks.tables import task_notes, tasks
 from remora.tasks.task import Task, save_task, select_tasks
-from remora.topics.naming import screen_remark
 
 _MOST_VOTES = 1000
 _LONG_RULE_IMPORTANCE = 0.9

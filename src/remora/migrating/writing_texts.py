@@ -29,8 +29,7 @@ from remora.pages.versions import save_version
 from remora.projects.switches import Switches
 from remora.projects.things import cite
 from remora.safekeeping.statements import PURGED
-from remora.screening.screen import clean
-from remora.topics.naming import screen_remark
+from remora.screening.screen import clean, screen_remark
 
 _PAGE_TOKENS = (100, 4000)
 

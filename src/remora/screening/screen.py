@@ -32,6 +32,11 @@ def screen_statement(text: str, settings: Settings) -> str:
     return text
 
 
+def screen_remark(text: str, settings: Settings) -> str:
+    """As for a statement, except that "test" or "done" is a fair name or note."""
+    return one_line(screen_statement(text, settings.model_copy(update={"screen_trivia": False})))
+
+
 def label(text: str, settings: Settings) -> str:
     """A subject or tag, in the one spelling under which it is stored and looked up."""
     return one_line(clean(text, settings)).casefold()

@@ -13,13 +13,12 @@ from remora.projects.finding import writable_project
 from remora.projects.scopes import is_user_wide, seen_from, team_of, user_wide
 from remora.projects.things import credit
 from remora.screening.blocks import one_line
-from remora.screening.screen import screen_statement
+from remora.screening.screen import screen_remark, screen_statement
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis
 from remora.store.ids import new_id
 from remora.tasks.task import CLOSED, IS_OPEN, PATROL, Status, Task, add_note, save_task, select_tasks
 from remora.tasks.views import TaskView, find_task, task_views
-from remora.topics.naming import screen_remark
 from remora.topics.topic import Topics, by_topic, file_under
 
 _AGENT_TASKS = 30

@@ -12,10 +12,10 @@ from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.finding import visible_projects, writable_project
 from remora.projects.scopes import is_user_wide, seen_from, team_of, user_wide
 from remora.projects.things import Ref, credit
+from remora.screening.screen import screen_remark
 from remora.store.audit import record
 from remora.store.database import put
 from remora.store.ids import new_id
-from remora.topics.naming import screen_remark
 from remora.topics.tables import topics
 from remora.topics.topic import Topic, Topics
 
