@@ -12,9 +12,10 @@ from remora.errors import Invalid
 from remora.facts.fact import facts_by_id
 from remora.graph.writing import Entity, Relation, note_extracted
 from remora.jobs.worker import Worker
+from remora.projects.exclusions import PURGED
 from remora.safekeeping import forget_operations, scrubbing
 from remora.safekeeping.jobs import retention
-from remora.safekeeping.statements import PURGED, Statement, without
+from remora.safekeeping.statements import Statement, without
 from remora.sources.tables import archives
 from remora.store.snapshots import snapshots_in
 from tests.safekeeping.conftest import go_back, id_of, reindex, snapshot, transcript

@@ -26,9 +26,9 @@ from remora.pages.page import MANUAL, Page
 from remora.pages.tables import pages
 from remora.pages.triggers import read_trigger
 from remora.pages.versions import save_version
+from remora.projects.exclusions import PURGED
 from remora.projects.switches import Switches
 from remora.projects.things import cite
-from remora.safekeeping.statements import PURGED
 from remora.screening.screen import clean, screen_remark
 
 _PAGE_TOKENS = (100, 4000)

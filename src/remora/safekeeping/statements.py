@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from remora.facts.wording import denies
-from remora.projects.exclusions import PURGED as PURGED
+from remora.projects.exclusions import PURGED
 from remora.search.overlap import share_within, words_of
 from remora.search.stopwords import ENGLISH_STOP_WORDS
 
