@@ -29,7 +29,7 @@ from remora.store.database import batches, upsert
 # Other writers get their turn between transactions of this many messages.
 _BATCH = 1000
 # The branch that is checked out now says nothing about a conversation older than this.
-LIVE_MILLIS = 600 * clock.SECOND
+LIVE_MILLIS = 10 * clock.MINUTE
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from remora.screening.trivia import is_trivial
 from remora.search.moments import now_for
 
 _ANSWER_SECONDS = 120.0
-_KEPT_MILLIS = 600 * clock.SECOND
+_KEPT_MILLIS = 10 * clock.MINUTE
 _EARLIEST_MESSAGES = 20
 _HEADING = "What memory says on this conversation's first prompt:"
 

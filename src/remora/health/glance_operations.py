@@ -24,7 +24,7 @@ from remora.store.tables import audit
 Trouble = Literal["settings", "requests", "model", "embedding", "jobs", "server", "token", "rejected"]
 
 # Rules expire and tasks fall due with no change to the database.
-_RECOUNT_MILLIS = 5 * 60 * clock.SECOND
+_RECOUNT_MILLIS = 5 * clock.MINUTE
 
 
 class GlanceRequest(FromHost):

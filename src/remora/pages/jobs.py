@@ -21,7 +21,7 @@ from remora.pages.peers import seed_peers, unseeded_peers
 from remora.pages.refreshing import draft_by_model, draft_digest, is_written
 from remora.pages.summaries import draft_summary, next_turns, seed_summary, summary_due, summary_of, unsummarised
 from remora.pages.tables import pages
-from remora.pages.triggers import MINUTE, due_at
+from remora.pages.triggers import due_at
 from remora.pages.versions import republish, same_layout, unpublished
 from remora.projects.access import is_on
 from remora.projects.scopes import is_user_wide, user_wide
@@ -30,8 +30,8 @@ from remora.repository import syncing
 DIGESTS, WRITING, SUMMARIES = "digest pages", "write pages", "summarise"
 
 # In a busy project, digests rest this long and at least so many times as long as they took.
-_REST, _REST_FACTOR, _LONGEST_REST = 5 * clock.SECOND, 50, 2 * MINUTE
-_RETRY = 10 * MINUTE
+_REST, _REST_FACTOR, _LONGEST_REST = 5 * clock.SECOND, 50, 2 * clock.MINUTE
+_RETRY = 10 * clock.MINUTE
 _WRITTEN_KINDS = pages.c.kind.in_(["knowledge", "profile"])
 
 

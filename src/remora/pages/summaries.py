@@ -18,7 +18,6 @@ from remora.pages.lines import read_lines
 from remora.pages.page import Page, seed_page, select_pages
 from remora.pages.sources import Source
 from remora.pages.tables import pages
-from remora.pages.triggers import MINUTE
 from remora.pages.versions import with_fixed
 from remora.projects.things import Ref, cite
 from remora.screening.trivia import is_trivial
@@ -26,7 +25,7 @@ from remora.search.dates import zone_of
 from remora.search.moments import day
 
 SUMMARY_TOKENS = 350
-IDLE, FINISHED = 5 * MINUTE, 60 * MINUTE
+IDLE, FINISHED = 5 * clock.MINUTE, 60 * clock.MINUTE
 ROLLING_TOKENS = 6000
 """So much that is new is summarised without waiting, and no call carries more."""
 # Below these, a summary would only repeat the messages; and a pause is not worth sending the summary again.

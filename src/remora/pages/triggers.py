@@ -4,8 +4,6 @@ from remora import clock
 from remora.errors import Invalid
 from remora.pages.page import CONSOLIDATION, MANUAL, Page, Settings
 
-MINUTE = 60 * clock.SECOND
-
 
 def read_trigger(text: str) -> str:
     trigger = " ".join(text.casefold().split())
@@ -26,7 +24,7 @@ def due_at(page: Page, settings: Settings, *, calls_model: bool) -> int | None:
     else:
         due = _tick_after(settings.trigger, page.checked_at or page.created_at)
     if due is not None and calls_model and page.called_at is not None:
-        return max(due, page.called_at + settings.interval * MINUTE)
+        return max(due, page.called_at + settings.interval * clock.MINUTE)
     return due
 
 

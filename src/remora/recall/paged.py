@@ -26,7 +26,7 @@ from remora.search.moments import day
 _CARD_CHARS = 600
 _MOST_LINES, _LINE_CHARS = 12, 800
 # A conversation often begins before the one that it follows has been summarised.
-_LATE_SUMMARY = 600 * clock.SECOND
+_LATE_SUMMARY = 10 * clock.MINUTE
 
 
 @dataclass(frozen=True)

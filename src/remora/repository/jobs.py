@@ -18,7 +18,7 @@ from remora.repository.syncing import STUDY_JOB, is_due, sync, tell_listeners
 
 SYNC_JOB = "sync repository"
 # Importing old conversations is no reason to read every repository that they took place in.
-_LIVE_MILLIS = 600 * clock.SECOND
+_LIVE_MILLIS = 10 * clock.MINUTE
 
 
 def notice(connection: Connection, workspace: str) -> None:

@@ -12,7 +12,6 @@ from remora.errors import Conflict, Forbidden, RemoraError
 from remora.files import write_atomic
 from remora.home import Home
 
-_MINUTE = 60 * clock.SECOND
 _LONGEST_WAIT_MINUTES = 60
 
 _one_at_a_time = threading.RLock()
@@ -62,7 +61,7 @@ class ReadLock:
     def open(self, passphrase: str, minutes: int) -> None:
         with _one_at_a_time:
             state, now = self._verified(passphrase), clock.now()
-            self._write(_State(state.argon2, now, now + minutes * _MINUTE))
+            self._write(_State(state.argon2, now, now + minutes * clock.MINUTE))
 
     def close(self) -> None:
         with _one_at_a_time:
@@ -79,9 +78,9 @@ class ReadLock:
 
         state, now = self._read(), clock.now()
         if state.failures >= limits.PASSPHRASE_ATTEMPTS:
-            wait = min(2 ** (state.failures - limits.PASSPHRASE_ATTEMPTS), _LONGEST_WAIT_MINUTES) * _MINUTE
+            wait = min(2 ** (state.failures - limits.PASSPHRASE_ATTEMPTS), _LONGEST_WAIT_MINUTES) * clock.MINUTE
             if 0 < (left := state.failed_at + wait - now) <= wait:
-                message = f"Too many wrong passphrases. Try again in {math.ceil(left / _MINUTE)} min."
+                message = f"Too many wrong passphrases. Try again in {math.ceil(left / clock.MINUTE)} min."
                 raise RemoraError(message, code="too_many_attempts", status=429)
         # Counted first, so that stopping the service in the middle gains no attempt.
         self._write(replace(state, failures=state.failures + 1, failed_at=now))

@@ -52,7 +52,7 @@ def dsh_hello(call: Call, request: DshHello) -> DshGreeted:
     """Note that a DSH profile has loaded the bundle, and follow that DSH's archives from then on."""
     watch(call.app, Dsh.name, Dsh(Path(request.dsh_home)).history(), since=clock.to_millis(request.started_at))
     note_sighting(call.app, Dsh.name, request.profile, request.version)
-    heartbeat_ms = int(min(call.app.settings.idle_minutes / 4, 1) * 60 * clock.SECOND)
+    heartbeat_ms = int(min(call.app.settings.idle_minutes / 4, 1) * clock.MINUTE)
     return DshGreeted(heartbeat_ms=heartbeat_ms, **_about_the_model(call))
 
 

@@ -16,7 +16,7 @@ PANEL = "/panel/"
 COOKIE = "remora-panel"
 
 _HOST_DOOR = "host"
-_LINK_MILLIS = 5 * 60 * clock.SECOND
+_LINK_MILLIS = 5 * clock.MINUTE
 _UNUSED_MILLIS = 12 * clock.HOUR
 _HEADERS = {
     "content-security-policy": "default-src 'none'",
