@@ -1,6 +1,6 @@
 """What each conversation has been shown, so that it is neither shown again nor learnt back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import groupby
 from operator import attrgetter
 
@@ -8,7 +8,8 @@ from sqlalchemy import Connection, bindparam, select
 
 from remora import clock
 from remora.archive.tables import showings
-from remora.projects.scopes import seen_from
+from remora.operation import Call
+from remora.projects.scopes import is_user_wide, seen_from
 from remora.search.overlap import Gist
 from remora.search.tables import passages
 from remora.store.database import insert_missing
@@ -30,6 +31,13 @@ _PASSAGES = Prepared(
 def note_shown(connection: Connection, project: str, session: str, refs: Iterable[str], via: str) -> None:
     row = {"project_id": project, "session": session, "time": clock.now(), "via": via}
     insert_missing(connection, showings, [row | {"ref": ref} for ref in refs])
+
+
+def note_given_to_agent(call: Call, project: str, session: str | None, refs: Sequence[str], via: str = "tool") -> None:
+    """In a transaction of its own. What a person looks up is in no conversation."""
+    if call.by_agent and session and refs and not is_user_wide(project):
+        with call.app.db.write() as connection:
+            note_shown(connection, project, session, refs, via)
 
 
 def shown(connection: Connection, project: str, session: str, since: int = 0) -> set[str]:

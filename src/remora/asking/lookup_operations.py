@@ -7,7 +7,7 @@ from sqlalchemy import Connection, and_, bindparam, select
 
 from remora import limits
 from remora.archive.listing_operations import said_by
-from remora.archive.showings import note_shown
+from remora.archive.showings import note_given_to_agent
 from remora.archive.tables import messages
 from remora.asking.shelf import Shelf
 from remora.documents.tables import documents
@@ -20,7 +20,6 @@ from remora.facts.views import FactView
 from remora.operation import Call, InProject, Model, Name, Reply, operation
 from remora.pages.tables import page_lines, pages
 from remora.projects.access import readable_projects
-from remora.projects.scopes import is_user_wide
 from remora.recall.hits import Found, Hit
 from remora.recall.prompts import searchable
 from remora.search.dates import zone_of
@@ -99,9 +98,7 @@ def look_up(call: Call, request: LookUpRequest) -> LookUpReply:
             for id_, text in texts_of(connection, scope, said).items():
                 said[id_].text = text
     note_used(app, [each.fact for each in found if each.fact])
-    if call.by_agent and request.session and found and not is_user_wide(projects[0]):
-        with app.db.write() as connection:
-            note_shown(connection, projects[0], request.session, [each.hit.id for each in found], "tool")
+    note_given_to_agent(call, projects[0], request.session, [each.hit.id for each in found])
     zone = zone_of(request.zone)
     return LookUpReply(
         results=[

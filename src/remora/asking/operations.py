@@ -3,7 +3,7 @@ from typing import Annotated
 from pydantic import Field
 
 from remora import limits
-from remora.archive.showings import note_shown
+from remora.archive.showings import note_given_to_agent
 from remora.archive.tables import messages
 from remora.asking.answers import NO_PROVIDER, Answer, answer_within, evidence_only
 from remora.asking.inquiry import Depth, Inquiry
@@ -16,7 +16,6 @@ from remora.facts.perspective import viewer
 from remora.llm import chosen
 from remora.operation import SELF_EVIDENT, Call, InProject, Name, Tool, operation
 from remora.projects.access import is_on, readable_projects
-from remora.projects.scopes import is_user_wide
 from remora.recall.prompts import searchable
 from remora.search.moments import now_for, read_moment
 from remora.search.tags import TagMatch
@@ -92,6 +91,4 @@ def note_given(call: Call, projects: list[str], session: str | None, answer: Ans
     with call.app.db.read() as connection:
         used = [fact for project in projects for fact in facts_by_id(connection, project, ids).values()]
     note_used(call.app, used)
-    if call.by_agent and session and ids and not is_user_wide(projects[0]):
-        with call.app.db.write() as connection:
-            note_shown(connection, projects[0], session, ids, via)
+    note_given_to_agent(call, projects[0], session, ids, via)

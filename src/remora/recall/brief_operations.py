@@ -3,12 +3,12 @@ from dataclasses import replace
 from pydantic import Field
 
 from remora.archive.sessions import session_row
-from remora.archive.showings import note_shown, shown
+from remora.archive.showings import note_given_to_agent, note_shown, shown
 from remora.facts.perspective import viewer
 from remora.operation import Call, InProject, Reply, Tool, operation
 from remora.projects.access import is_on, readable_projects
 from remora.projects.finding import visible_projects, writable_project
-from remora.projects.scopes import is_user_wide, seen_from
+from remora.projects.scopes import seen_from
 from remora.recall.briefing import briefing_of, build_brief, save_briefing
 from remora.recall.notes import notes_for
 from remora.recall.operations import Injection
@@ -73,9 +73,7 @@ def context(call: Call, request: InProject) -> ContextReply:
         names = Topics(connection, projects).names()
         if briefing_of(connection, projects[0], session):
             built = replace(built, rules="")
-    if call.by_agent and session and built.ids and not is_user_wide(projects[0]):
-        with app.db.write() as connection:
-            note_shown(connection, projects[0], session, built.ids, "tool")
+    note_given_to_agent(call, projects[0], session, built.ids)
     blocks = built.blocks()
     if names:
         blocks.append(

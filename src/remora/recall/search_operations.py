@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from remora import clock, limits
 from remora.archive.session_search import SessionsReply, find_sessions
-from remora.archive.showings import note_shown
+from remora.archive.showings import note_given_to_agent
 from remora.archive.windows import read_window
 from remora.documents.views import tagged
 from remora.errors import Invalid, NotFound
@@ -23,7 +23,6 @@ from remora.pages.finding import page_named
 from remora.playbook.rule import select_rules
 from remora.playbook.tables import rules
 from remora.projects.access import readable_projects
-from remora.projects.scopes import is_user_wide
 from remora.projects.things import ReadRequest, authors_of, locate
 from remora.recall.hits import Hit, resolve
 from remora.recall.prompts import searchable
@@ -127,7 +126,7 @@ def search(call: Call, request: SearchRequest) -> SearchReply:
     if call.by_agent:
         for each in found:
             each.hit.text = snippet(each.hit.text, query.text, _HIT_CHARS)
-    _note_tool_result(call, projects[0], request.session, [each.hit.id for each in found])
+    note_given_to_agent(call, projects[0], request.session, [each.hit.id for each in found])
     return SearchReply(hits=[each.hit for each in found])
 
 
@@ -210,11 +209,5 @@ def read(call: Call, request: ReadRequest) -> ReadReply:
             reply = ReadReply(id=row.id, kind=kind.name, detail=kind.show(call, connection, row, request))
             reply.author = authors_of(connection, row.project_id, [row.id]).get(row.id)
             shown = [row.id]
-    _note_tool_result(call, projects[0], request.session, shown)
+    note_given_to_agent(call, projects[0], request.session, shown)
     return reply
-
-
-def _note_tool_result(call: Call, project: str, session: str | None, refs: list[str]) -> None:
-    if call.by_agent and session and refs and not is_user_wide(project):
-        with call.app.db.write() as connection:
-            note_shown(connection, project, session, refs, "tool")
