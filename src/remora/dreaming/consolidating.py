@@ -1,7 +1,7 @@
 """One run of consolidation: the facts that are due, a batch to a call."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
 
 from sqlalchemy import Connection
@@ -12,7 +12,7 @@ from remora.dreaming.distilling import DISTIL, Candidates, keep_candidates
 from remora.dreaming.observing import OBSERVE, Observations, Sitting, keep_observations
 from remora.dreaming.progress import Backlog, Stage, backlog_of, note_read
 from remora.dreaming.tables import consolidations
-from remora.facts.fact import Authority, Fact, facts_by_id
+from remora.facts.fact import Authority, Fact, facts_by_id, still_as_read
 from remora.llm import BadReply, complete, estimate_tokens, numbered, quoted
 from remora.pages.jobs import after_consolidation
 from remora.playbook.rule import standing_rules
@@ -90,7 +90,8 @@ def _run_stage(
         if not allowed():
             return
         with app.db.write() as connection:
-            untouched = _as_read(connection, [*sitting.facts, *sitting.observations])
+            # A reply may draw on anything that was shown, so one edit during the call voids all of it.
+            untouched = still_as_read(connection, [*sitting.facts, *sitting.observations])
             if untouched:
                 tried |= {fact.id for fact in sitting.new}
                 note_read(connection, stage, backlog, sitting.new, failed=isinstance(reply, BadReply))
@@ -142,12 +143,6 @@ def _entry(fact: Fact, mark: str = "") -> tuple[str, str]:
     return f"{mark}fact by {Authority(fact.authority).name.lower()}, {day:%Y-%m-%d}", snippet(
         fact.text, "", _FACT_CHARS
     )
-
-
-def _as_read(connection: Connection, shown: list[Fact]) -> bool:
-    """A reply may draw on anything that was shown, so one edit during the call voids all of it."""
-    stored = facts_by_id(connection, shown[0].project_id, [fact.id for fact in shown])
-    return all(fact.id in stored and replace(stored[fact.id], used_at=fact.used_at) == fact for fact in shown)
 
 
 def _keep(

@@ -1,6 +1,7 @@
 """A fact, and how it stands at a given time."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, Literal
 
@@ -153,6 +154,12 @@ def facts_by_id(connection: Connection, project: str, ids: list[str]) -> dict[st
     return {
         fact.id: fact for batch in batches(ids) for fact in select_facts(connection, project, facts.c.id.in_(batch))
     }
+
+
+def still_as_read(connection: Connection, read: Sequence[Fact]) -> bool:
+    """For facts of one project. Mere use is no change."""
+    stored = facts_by_id(connection, read[0].project_id, [fact.id for fact in read])
+    return all(fact.id in stored and replace(stored[fact.id], used_at=fact.used_at) == fact for fact in read)
 
 
 def duplicates_of(connection: Connection, fact: Fact, *, hidden: bool = False) -> list[Fact]:

@@ -1,13 +1,12 @@
 """Changes that Remora makes to facts by itself. Each is listed, can be undone, and is then never made again."""
 
-from dataclasses import replace
 from typing import Any, Literal
 
 from sqlalchemy import Connection, select
 
 from remora import clock
 from remora.errors import Conflict, NotFound
-from remora.facts.fact import SHARED, Fact, duplicates_of, facts_by_id
+from remora.facts.fact import SHARED, Fact, duplicates_of, facts_by_id, still_as_read
 from remora.facts.tables import fact_changes
 from remora.facts.versions import update_fact
 from remora.store.audit import record
@@ -28,7 +27,7 @@ def retire(connection: Connection, old: Fact, new: Fact | None, why: Why) -> str
     change = derived_id("c", old.id, new.id if new else "", why)
     undone = (fact_changes.c.project_id == old.project_id, fact_changes.c.undone_at.is_not(None))
     refused = connection.execute(select(fact_changes.c.ref, fact_changes.c.successor).where(*undone)).all()
-    if not all(_as_read(connection, each) for each in (old, new) if each):
+    if not all(still_as_read(connection, [each]) for each in (old, new) if each):
         return None
     group = [each for each in duplicates_of(connection, old) if _concerns(each, new, why)]
     if not group or any((each.id, new and new.id) in refused or not _yields(each, new, why) for each in group):
@@ -76,11 +75,6 @@ def undo(connection: Connection, projects: list[str], change: str, actor: str) -
     connection.execute(fact_changes.update().where(*chosen).values(undone_at=now))
     record(connection, project, actor, "undo", change)
     return restored
-
-
-def _as_read(connection: Connection, fact: Fact) -> bool:
-    stored = facts_by_id(connection, fact.project_id, [fact.id]).get(fact.id)
-    return stored is not None and replace(stored, used_at=fact.used_at) == fact
 
 
 def _concerns(fact: Fact, new: Fact | None, why: Why) -> bool:

@@ -25,7 +25,6 @@ from remora.search.searcher import Searcher
 from remora.search.tables import passages
 from remora.store.database import batches
 
-FACT_KINDS = ("world", "experience", "observation")
 OTHER_KINDS = ("message", "commit", "document", "task")
 _ENOUGH_WORDS = 2
 SOURCES_AT = {"low": 15, "mid": 40, "high": 100}
