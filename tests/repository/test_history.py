@@ -235,3 +235,13 @@ def test_a_repository_is_not_read_unasked(home, app, owner, repo, turn, monkeypa
 def test_issue_numbers_are_found_among_any_words(number, message):
     for issue in (f"#{number}", f"SHOP-{number}"):
         assert issues_in(message.format(issue)) == [issue]
+
+
+def test_words_that_a_purge_cut_out_do_not_return_when_diffs_are_switched_on(home, owner, repo, sync, on_disk):
+    repo.commit("Open the vault\n\nThe vault code is zq81narwhal, says Ann.", {"vault.py": "okapi = 1"})
+    sync()
+    owner.forget(id=owner.store(text="The vault code is zq81narwhal")["id"], purge=True)
+    save_settings(home, git="diffs")
+    sync()
+    assert on_disk("okapi")
+    assert on_disk("zq81narwhal") == []

@@ -10,6 +10,7 @@ from remora.archive.transcript import Attached, Said, Transcript
 from remora.assembly import open_app
 from remora.errors import Invalid
 from remora.facts.fact import facts_by_id
+from remora.facts.storing import fingerprint_of
 from remora.graph.writing import Entity, Relation, note_extracted
 from remora.jobs.worker import Worker
 from remora.projects.exclusions import PURGED
@@ -328,3 +329,12 @@ def test_a_fact_whose_value_only_begins_the_same_is_untouched(owner):
     owner.store(text="We pin Python 3.1.2")
     owner.forget(id=owner.store(text="We pin Python 3.1")["id"], purge=True)
     assert owner.finds("Python") == ["We pin Python 3.1.2"]
+
+
+def test_a_fact_that_a_purge_cuts_into_keeps_no_digest_of_its_old_words(owner, on_disk):
+    longer = "The vault code is zq81narwhal, and Ann changes it in spring"
+    owner.store(text=longer)
+    assert on_disk(fingerprint_of(longer))
+    owner.forget(id=owner.store(text="The vault code is zq81narwhal")["id"], purge=True)
+    assert on_disk(fingerprint_of(longer)) == []
+    assert [each["text"] for each in owner.list_facts()["facts"]] == [f"{PURGED}, and Ann changes it in spring"]

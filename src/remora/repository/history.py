@@ -8,8 +8,9 @@ from sqlalchemy import Connection, select
 
 from remora import clock, limits
 from remora.app import App
+from remora.documents.cuts import cut_again
 from remora.documents.keeping import drop, forgotten, purged_until
-from remora.projects.exclusions import excluded
+from remora.projects.exclusions import PURGED, excluded
 from remora.repository.git import Git
 from remora.repository.log import Commit, issues_in, millis, read_commits, read_diff
 from remora.repository.tables import commits
@@ -111,11 +112,13 @@ def _row(commit: Commit, git: Git, with_diff: bool, settings: Settings) -> dict[
 
 
 def _keep_wording(connection: Connection, project: str, rows: dict[str, dict[str, Any]]) -> None:
-    """A purge may have cut words out of a commit, and a rebase must not bring them back."""
+    """A purge may have cut words out of a commit, and neither a rebase nor its diff may bring them back."""
     texts = texts_of(connection, project, rows)
     for old in connection.execute(select(commits).filter_by(project_id=project).where(commits.c.id.in_(rows))):
         if (row := rows[old.id])["with_diff"] == old.with_diff and old.id in texts:
             row["text"] = texts[old.id].replace(f"({old.hash[:SHORT_HASH]}", f"({row['hash'][:SHORT_HASH]}")
+        elif PURGED in texts.get(old.id, ""):
+            row["text"] = cut_again(texts[old.id], row["text"])
 
 
 def write_commits(connection: Connection, project: str, rows: list[dict[str, Any]], had: set[str]) -> set[str]:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, select, true
 
 from remora.archive.messages import add_messages, read_messages
 from remora.archive.tables import messages, sessions
+from remora.facts.storing import fingerprint_of
 from remora.facts.tables import facts
 from remora.jobs.queue import enqueue
 from remora.projects.exclusions import WHOLE_PROJECT, exclude
@@ -107,6 +108,9 @@ def _cut_from_rows(connection: Connection, project: str, statements: list[Statem
             if table is facts:
                 values["subject"] = None if repeats(row["subject"] or "") else row["subject"]
                 values["tags"] = [tag for tag in row["tags"] if not repeats(tag)]
+                if values["text"] != row["text"]:
+                    # The old one would confirm a guess at what was cut.
+                    values["fingerprint"] = fingerprint_of(values["text"])
             if values := {name: value for name, value in values.items() if value != row[name]}:
                 connection.execute(table.update().where(*(each == row[each.name] for each in key)).values(values))
                 yield ref
