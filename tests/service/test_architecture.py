@@ -15,9 +15,7 @@ def rows_under(heading):
 
 def test_the_package_table_is_the_folders_in_the_order_of_their_layers():
     folders = {file.parent.name for file in SOURCE.glob("*/__init__.py")}
-    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]["importlinter"][
-        "contracts"
-    ]
+    tools = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["tool"]
     [layers] = [each["layers"] for each in tools["importlinter"]["contracts"] if each["type"] == "layers"]
     packages = [folders.intersection(re.findall(r"\w+", layer)) for layer in layers]
     assert set().union(*rows_under("Package")) == folders
