@@ -71,6 +71,14 @@ class ReadOnly(Unavailable):
         super().__init__(f"{home} or a file in it is read-only. Make it writable, or point REMORA_HOME elsewhere.")
 
 
+def bad_path(error: OSError, home: Path) -> Invalid | None:
+    """What to tell the user, if the system turns down a path that lies outside the home."""
+    causes = (errno.ENAMETOOLONG, errno.EINVAL, errno.EACCES, errno.ELOOP, errno.ENOTDIR, errno.EISDIR)
+    if error.errno not in causes or not error.filename or Path(str(error.filename)).is_relative_to(home):
+        return None
+    return Invalid(f"{error.filename} cannot be used: {error.strerror}.")
+
+
 def disk_trouble(error: BaseException, home: Path) -> Unavailable | None:
     """What to tell the user, if the system's error says that the home cannot be written."""
     if not isinstance(error, OSError):

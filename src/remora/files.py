@@ -1,5 +1,6 @@
-"""Changing a file that others may be reading. They see the old one or the new one, never a part."""
+"""Reading a file that a person saved, and changing one so that its readers see the old or the new, never a part."""
 
+import io
 import os
 import shutil
 import tempfile
@@ -9,6 +10,13 @@ from pathlib import Path
 
 _IN_USE = (5, 32)  # What Windows answers while a reader, a virus scanner or an indexer has the file open.
 _PATIENCE_SECONDS = 5.0
+
+
+def text_of(data: bytes) -> str:
+    """Raises UnicodeError unless it is UTF-8. NUL marks what would pass for it: binary, or UTF-16 without a BOM."""
+    if b"\0" in data:
+        raise UnicodeError
+    return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
 
 
 def write_atomic(path: Path, text: str) -> None:

@@ -11,7 +11,7 @@ from pydantic.json_schema import SkipJsonSchema
 
 from remora import clock, limits
 from remora.app import App
-from remora.errors import Forbidden, Invalid
+from remora.errors import Forbidden, Invalid, bad_path
 from remora.store.lock import Locked, ReadLock
 
 Level = Literal["read", "write", "admin"]
@@ -167,10 +167,16 @@ class Operation:
             raise Invalid("; ".join(problems)) from None
         if call.person:
             call, request = self._admit_person(call, request)
-        for detour in DETOURS:
-            if (reply := detour(self, call, request)) is not None:
-                return reply
-        return self.handler(call, request)
+        try:
+            for detour in DETOURS:
+                if (reply := detour(self, call, request)) is not None:
+                    return reply
+            return self.handler(call, request)
+        except OSError as error:
+            # A person names no path, so it would be one of the server's.
+            if not call.person and (refusal := bad_path(error, call.app.home.root)):
+                raise refusal from None
+            raise
 
     def _admit_person(self, call: Call, request: Request) -> tuple[Call, Request]:
         """The handler finds the person's own scope as the request's project, and no folder."""

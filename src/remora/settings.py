@@ -1,5 +1,6 @@
 """Settings: `REMORA_<NAME>` in the environment, else `config.toml`, else the default."""
 
+import re
 import threading
 import tomllib
 from typing import Any, Literal
@@ -7,8 +8,9 @@ from typing import Any, Literal
 from pydantic import Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, PydanticBaseSettingsSource, SettingsConfigDict
 
+from remora import limits
 from remora.errors import Invalid
-from remora.files import write_atomic
+from remora.files import text_of, write_atomic
 from remora.home import Home
 
 DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -25,6 +27,8 @@ GROUPS = {
 }
 
 _NEAR = 0.8
+_UNPRINTABLE = re.compile("[\0-\x1f\ud800-\udfff]")
+_BACKSLASHES = "a backslash between double quotes begins an escape, so write a path with / or between single quotes"
 _FILLER = {"remora", "enable", "enabled", "disable", "disabled", "no", "auto", "on", "off", "use"}
 
 _saving = threading.RLock()
@@ -180,15 +184,19 @@ class Settings(BaseSettings):
 
 
 def config_text(home: Home) -> str:
-    return home.config.read_text(encoding="utf-8-sig") if home.config.exists() else ""
+    if not home.config.exists():
+        return ""
+    if home.config.stat().st_size > limits.CONFIG_BYTES:
+        raise Invalid(f"the file is larger than {limits.CONFIG_BYTES >> 20} MiB")
+    return text_of(home.config.read_bytes())
 
 
 def load_settings(home: Home) -> Settings:
     """A file that cannot be understood is an error, since defaults would undo its privacy switches."""
     try:
         return parse_settings(config_text(home))
-    except UnicodeDecodeError:
-        problems = "the file is not UTF-8"
+    except UnicodeError:
+        problems = "the file is not UTF-8; save it as UTF-8"
     except Invalid as error:
         problems = str(error)
     raise Invalid(f"Fix {home.config} or the REMORA_ variables: {problems}", code="bad_settings")
@@ -208,11 +216,21 @@ def parse_settings(text: str) -> Settings:
         values = file_values(text)
         known = {name: value for name, value in values.items() if name in Settings.model_fields}
         _refuse_near_misses({name: value for name, value in values.items() if name not in known})
+        for name, value in known.items():
+            _refuse_unprintable(name, value)
         return Settings(**known)
     except ValidationError as error:
         raise Invalid("; ".join(f"{problem['loc'][0]}: {problem['msg']}" for problem in error.errors())) from None
     except (ValueError, RecursionError) as error:
-        raise Invalid(str(error)) from None
+        by_escape = str(error).startswith(("Unescaped '", "Invalid hex value", "Escaped character"))
+        raise Invalid(f"{error}; {_BACKSLASHES}" if by_escape else str(error)) from None
+
+
+def _refuse_unprintable(name: str, value: Any) -> None:
+    """To TOML, a Windows path whose next name begins with n or t is valid, and holds a line break or a tab."""
+    for each in value if isinstance(value, list) else [value]:
+        if isinstance(each, str) and _UNPRINTABLE.search(each):
+            raise Invalid(f"{name}: it holds a character that cannot be printed; {_BACKSLASHES}")
 
 
 def nearest_setting(name: str) -> str | None:

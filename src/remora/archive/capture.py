@@ -21,6 +21,7 @@ from remora.projects.outside import OutsideFlips
 from remora.projects.scopes import is_served
 from remora.projects.switches import Switches
 from remora.screening.screen import clean
+from remora.search.dates.fields import known_zone
 from remora.search.overlap import only_echoes
 from remora.settings import Settings
 from remora.store.audit import record
@@ -136,10 +137,8 @@ def _capture_batch(app: App, project: str, transcript: Transcript) -> Outcome:
                 continue
             turn = id_ if each.role == "user" else turn
             echo = bool(echoed) and each.role != "user" and only_echoes(text, echoed)
-            speaker = each.speaker and clean(each.speaker, settings)
-            new.append(
-                Message(id_, session, each.key, each.role, speaker, each.time, each.zone, position, turn, text, echo)
-            )
+            speaker, zone = each.speaker and clean(each.speaker, settings), known_zone(each.zone)
+            new.append(Message(id_, session, each.key, each.role, speaker, each.time, zone, position, turn, text, echo))
             position += 1
         if before is None and not new and not any(gate.admits(each.key, each.time) for each in transcript.attachments):
             return Outcome()

@@ -1,14 +1,13 @@
 """From a document's bytes to its text."""
 
-import io
 import re
 import string
 import subprocess
 import sys
-from contextlib import suppress
 from typing import NamedTuple
 
 from remora import limits
+from remora.files import text_of
 
 # A PDF breaks Chinese lines in the middle of words.
 _BROKEN_WORD = r"(?<=[\u3400-\u9fff])\n(?=[\u3400-\u9fff])"
@@ -34,10 +33,10 @@ def extract(data: bytes) -> Extract:
 
 
 def _from_text(data: bytes) -> Extract:
-    with suppress(UnicodeDecodeError):
-        if b"\0" not in data:
-            return Extract(io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read())
-    return Extract(note="it is neither UTF-8 text nor a PDF")
+    try:
+        return Extract(text_of(data))
+    except UnicodeError:
+        return Extract(note="it is neither UTF-8 text nor a PDF; if it is text, save it as UTF-8")
 
 
 def _from_pdf(data: bytes) -> Extract:

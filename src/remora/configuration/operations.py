@@ -130,7 +130,7 @@ def _checked(name: str, value: Any) -> Any:
         if get_origin(annotation) is list and isinstance(value, str):
             value = json.loads(value) if value.startswith("[") else [value]
         typed = TypeAdapter[Any](annotation).validate_python(value)
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise Invalid(f"{name}: {error.errors()[0]['msg'] if isinstance(error, ValidationError) else error}") from None
     return typed.get_secret_value() if isinstance(typed, SecretStr) else typed
 
@@ -180,7 +180,7 @@ def _saved(call: Call, before: Settings) -> ConfigSaved:
 def _text(home: Home) -> str:
     try:
         return config_text(home)
-    except UnicodeDecodeError:
+    except UnicodeError:
         return home.config.read_text(encoding="utf-8", errors="replace")
 
 

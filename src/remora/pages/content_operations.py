@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 from remora import clock, limits
 from remora.archive.sessions import session_row
 from remora.errors import Conflict, Invalid, TooLarge
+from remora.files import text_of
 from remora.llm import NoModel, chosen
 from remora.operation import Call, LocalPath, Model, Name, Reply, operation
 from remora.pages.drafts import Draft, save_draft
@@ -178,12 +179,11 @@ def edit_page(call: Call, request: EditRequest) -> ChangeReply:
 
 def read_page_file(file: Path) -> str:
     try:
-        if (
-            file.stat().st_size > 4 * limits.PAGE_CHARS
-            or len(text := file.read_text(encoding="utf-8-sig")) > limits.PAGE_CHARS
-        ):
+        if file.exists() and not file.is_file():
+            raise Invalid(f"{file} is not a file.")
+        if file.stat().st_size > 4 * limits.PAGE_CHARS or len(text := text_of(file.read_bytes())) > limits.PAGE_CHARS:
             raise TooLarge(f"A page has at most {limits.PAGE_CHARS:,} characters.")
-    except UnicodeDecodeError:
+    except UnicodeError:
         raise Invalid(f"{file} is not UTF-8. Save it as UTF-8 and try again.") from None
     except OSError as error:
         raise Invalid(f"{file} cannot be read: {error.strerror}.") from None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from remora import limits
 from remora.app import App
+from remora.files import text_of
 from remora.screening.blocks import block, one_line
 from remora.screening.screen import clean
 from remora.settings import Settings
@@ -109,8 +110,8 @@ def _read(file: Path, name: str, settings: Settings) -> Note:
     try:
         if file.stat().st_size > limits.NOTES_FILE_BYTES:
             return Note(name, problem=f"it is larger than {limits.NOTES_FILE_BYTES >> 20} MiB; shorten it.")
-        text = file.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
+        text = text_of(file.read_bytes())
+    except UnicodeError:
         return Note(name, problem="it is not UTF-8 text; save it as UTF-8.")
     except OSError as error:
         return Note(name, problem=f"it cannot be read ({error.strerror}).")

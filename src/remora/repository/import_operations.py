@@ -18,6 +18,7 @@ from remora.operation import Call, InProject, LocalPath, Model, Name, Reply, Req
 from remora.projects.finding import project_for, writable_project
 from remora.repository import views  # noqa: F401  (registers commits)
 from remora.repository.git import Git
+from remora.repository.own_docs import unread_docs
 from remora.repository.progress import holdings
 from remora.repository.syncing import sync
 from remora.search.searcher import Searcher
@@ -45,11 +46,13 @@ class ImportGitReply(Reply):
     docs: int
     docs_changed: int
     off: list[str] = Field(description="The settings that kept a part from being read.")
+    unread: list[str] = Field([], description="What is wrong with each doc that could not be read.")
 
     def render(self) -> str:
         lines = [f"Added {self.added:,} commits; {self.commits:,} are searchable."]
         lines += [f"Removed {self.removed:,} that have left the history."] * bool(self.removed)
         lines.append(f"{self.docs:,} of the repository's docs are searchable; {self.docs_changed:,} changed.")
+        lines += self.unread[:_SKIPPED_SHOWN]
         return "\n".join(lines + [f"The setting `{name}` is off, so that part was not read." for name in self.off])
 
 
@@ -67,7 +70,13 @@ def import_git(call: Call, request: ImportGitRequest) -> ImportGitReply:
         commits, docs = holdings(connection, project)
     off = ["git"] * (app.settings.git == "off") + ["survey"] * (not app.settings.survey)
     return ImportGitReply(
-        added=changes.added, removed=changes.removed, commits=commits, docs=docs, docs_changed=changes.docs, off=off
+        added=changes.added,
+        removed=changes.removed,
+        commits=commits,
+        docs=docs,
+        docs_changed=changes.docs,
+        off=off,
+        unread=list(unread_docs(app, project, git)) if app.settings.survey else [],
     )
 
 

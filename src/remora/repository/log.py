@@ -77,4 +77,5 @@ def read_diff(git: Git, commit: Commit) -> str:
     except GitError:
         return ""  # A partial clone lacks the files.
     # The last line may be cut, and part of a key would no longer be recognised as one.
-    return "\n".join(line for line in patch.split("\n")[:-1] if line.startswith(("+", "-")) and line[:4] != "--- ")
+    lines = (line for line in patch.split("\n")[:-1] if line.startswith(("+", "-")) and line[:4] != "--- ")
+    return "\n".join(f"{line[0]}[not UTF-8]" if "\ufffd" in line else line for line in lines)

@@ -1,7 +1,7 @@
 """The repository's own docs, kept as documents."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from remora.app import App
 from remora.documents.files import MARKUP, is_inside, read_file
 from remora.documents.keeping import Draft, drop, keep
 from remora.documents.tables import documents
-from remora.errors import Refused, RemoraError
+from remora.errors import Invalid, Refused, RemoraError, TooLarge
 from remora.repository.git import Git
 from remora.repository.survey import own_files
 from remora.screening.screen import clean
@@ -59,20 +59,39 @@ def stamp_of(git: Git, paths: Collection[str], unchanged_since: int | None = Non
     return derived_id("s", str(git.top), git.heads.head or "", *stamps)
 
 
+def _doc_paths(git: Git) -> list[str]:
+    paths = [path for path in own_files(git) if is_doc(path) and is_inside(git.top / path, git.top)]
+    return paths[: limits.REPOSITORY_DOCS]
+
+
+def _read_doc(app: App, git: Git, path: str) -> Draft:
+    name = clean(path, app.settings)
+    return read_file(git.top / path, name, "repository", app.settings, limits.REPOSITORY_FILE_BYTES)
+
+
+def unread_docs(app: App, project: str, git: Git) -> Iterator[str]:
+    """What is wrong with each doc that could not be read."""
+    with app.db.read() as connection:
+        known = known_docs(connection, project, git)
+    for path in (path for path in _doc_paths(git) if path not in known):
+        try:
+            _read_doc(app, git, path)
+        except (Invalid, TooLarge) as error:
+            yield str(error)
+        except RemoraError:
+            continue
+
+
 def sync_docs(app: App, project: str, git: Git) -> int:
     """How many were added, replaced or removed."""
-    paths = [path for path in own_files(git) if is_doc(path) and is_inside(git.top / path, git.top)][
-        : limits.REPOSITORY_DOCS
-    ]
+    paths = _doc_paths(git)
     present, changed, room = set(), 0, limits.REPOSITORY_DOCS_CHARS
     for number, batch in enumerate(batches(paths, _BATCH)):
         app.activity[f"history {project}"] = f"Reading the repository's docs: {number * _BATCH} of {len(paths)}"
         drafts: list[Draft] = []
         for path in batch:
             with suppress(RemoraError):
-                draft = read_file(
-                    git.top / path, clean(path, app.settings), "repository", app.settings, limits.REPOSITORY_FILE_BYTES
-                )
+                draft = _read_doc(app, git, path)
                 if len(draft.text) <= room:
                     room -= len(draft.text)
                     drafts.append(replace(draft, repository=git.repository))

@@ -11,6 +11,7 @@ from remora.sources.lines import (
     Records,
     expecting_shapes,
     files_below,
+    identifier,
     optional,
     read_lines,
     time_of,
@@ -60,7 +61,7 @@ def read(file: Path, offset: int = 0) -> Reading:
             # Early releases wrote subagents' turns into the main file.
             if transcript.subagent or not record.get("isSidechain"):
                 _apply(transcript, record)
-    return Reading(transcript, records.end)
+    return Reading(transcript, records.end, records.damage)
 
 
 def opening(file: Path) -> Transcript | None:
@@ -71,20 +72,22 @@ def opening(file: Path) -> Transcript | None:
 
 def _opening(stream: BinaryIO, stem: str) -> Transcript | None:
     familiar = False
-    for record in Records(stream):
+    for record in (records := Records(stream)):
         familiar |= bool(record.keys() & {"sessionId", "leafUuid", "messageId"})
         if "sessionId" in record and record.get("type") in ("user", "assistant"):
-            session, workspace = well_formed(record["sessionId"]), optional(record.get("cwd"))
+            session, workspace = identifier(record["sessionId"]), optional(record.get("cwd"))
             if record.get("isSidechain") and not _UUID.fullmatch(stem):
-                own = f"{session}/{well_formed(record.get('agentId') or stem)}"
+                own = identifier(f"{session}/{record.get('agentId') or stem}")
                 return Transcript(own, workspace, AGENT, parent=session, subagent=True)
             # What a resumed conversation copied may still name the earlier one.
             own = stem if _UUID.fullmatch(stem) else session
             parent = optional((record.get("forkedFrom") or {}).get("sessionId", session))
             return Transcript(own, workspace, AGENT, parent=parent if parent != own else None)
+    if records.damage:
+        raise UnreadableArchive(records.damage)
     stream.seek(0)
     if not familiar and any(line.strip() and line.endswith(b"\n") for line in read_lines(stream)):
-        raise UnreadableArchive("unknown format: no line is a Claude Code record")
+        raise UnreadableArchive("unknown format: no line is a Claude Code record in UTF-8")
     return None
 
 
@@ -126,7 +129,7 @@ def _typed(content: Any) -> list[str]:
 def _add(transcript: Transcript, record: Record, role: str, texts: list[str]) -> None:
     text = "\n".join(filter(str.strip, texts)).strip()
     if text and not any(map(record.get, _NOT_SAID)):
-        transcript.messages.append(Said(well_formed(record["uuid"]), role, well_formed(text), time_of(record)))
+        transcript.messages.append(Said(identifier(record["uuid"]), role, well_formed(text), time_of(record)))
         # Outside a repository it says HEAD.
         if (branch := optional(record.get("gitBranch"))) != "HEAD":
             transcript.branch = branch or transcript.branch

@@ -1,6 +1,7 @@
 """Codex's conversations: `sessions/<year>/<month>/<day>/rollout-*.jsonl`, and the same in `archived_sessions`."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +13,7 @@ from remora.sources.lines import (
     Records,
     expecting_shapes,
     files_below,
+    identifier,
     optional,
     parse,
     read_lines,
@@ -58,7 +60,7 @@ def read(file: Path, offset: int = 0) -> Reading:
                 zone = optional(record["payload"].get("timezone"))
             elif not inherited:
                 _apply(transcript, record, zone)
-    return Reading(transcript, 0 if inherited else records.end)
+    return Reading(transcript, 0 if inherited else records.end, records.damage)
 
 
 def opening(file: Path) -> Transcript | None:
@@ -69,7 +71,7 @@ def opening(file: Path) -> Transcript | None:
 
 
 def _header(stream: BinaryIO) -> Record | None:
-    first = next((line for line in read_lines(stream) if line.strip()), b"")
+    first = next((line for line in read_lines(stream) if line.removeprefix(BOM_UTF8).strip()), b"")
     if not first.endswith(b"\n"):
         return None
     header = parse(first)
@@ -82,7 +84,7 @@ def _opening(meta: Record) -> Transcript:
     source = meta.get("source")
     # Reviews, spawned agents and Codex's own background work.
     subagent = isinstance(source, dict) and bool(source.keys() & {"subagent", "internal"})
-    session = well_formed(meta["id"])
+    session = identifier(meta["id"])
     parents = (meta.get(name) for name in ("forked_from_id", "parent_thread_id", "session_id"))
     return Transcript(
         session,

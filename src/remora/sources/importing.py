@@ -13,7 +13,7 @@ from sqlalchemy import Row, select
 from remora import clock
 from remora.app import App
 from remora.archive.capture import capture
-from remora.errors import Invalid
+from remora.errors import Invalid, TooLarge
 from remora.sources.copies import reading_order, without_copies
 from remora.sources.reading import Reading, UnreadableArchive
 from remora.sources.tables import archives
@@ -110,7 +110,7 @@ def _import_file(app: App, reader: Reader, file: Path, offset: int, since: int, 
     except OSError as error:
         tally.skipped[str(file)] = error.strerror or str(error)
         return None
-    except (UnreadableArchive, Invalid) as error:
+    except (UnreadableArchive, Invalid, TooLarge) as error:
         tally.skipped[str(file)] = str(error)
         return {"offset": 0, "since": since, "problem": str(error)}
     tally.changed += 1

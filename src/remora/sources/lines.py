@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -32,9 +32,9 @@ def check_line(size: int) -> None:
 
 def parse(line: bytes) -> Record:
     try:
-        record = json.loads(line)
+        record = json.loads(line.decode("utf-8-sig", "surrogatepass"))
     except (ValueError, RecursionError) as error:
-        raise UnreadableArchive(f"damaged: a line is not JSON ({error})") from error
+        raise UnreadableArchive(f"damaged: a line is not JSON in UTF-8 ({error})") from error
     if not isinstance(record, dict):
         raise UnreadableArchive("damaged: a line is not a JSON object")
     return record
@@ -51,6 +51,8 @@ class Records:
         self._wanted = re.compile(rb'"type"\s*:\s*"(?:%b)"' % "|".join(types).encode() if types else b"")
         self.end = offset if offset <= os.fstat(stream.fileno()).st_size else 0
         """Where the next read starts."""
+        self.damage: str | None = None
+        """Set by a line in another encoding, as when an editor has saved the file."""
 
     def __iter__(self) -> Iterator[Record]:
         self._stream.seek(self.end)
@@ -60,8 +62,9 @@ class Records:
             if self._wanted.search(line):
                 try:
                     yield parse(line)
-                except UnreadableArchive:
-                    continue
+                except UnreadableArchive as error:
+                    if isinstance(error.__cause__, UnicodeError) and line.rstrip().endswith(b"}"):
+                        self.damage = str(error)
 
 
 @contextmanager
@@ -84,7 +87,14 @@ def files_below(path: Path, *folders: str) -> Iterator[Path]:
 
 def time_of(record: Record) -> int:
     moment = datetime.fromisoformat(record["timestamp"])
-    return clock.to_millis(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
+    return in_calendar(clock.to_millis(moment if moment.tzinfo else moment.replace(tzinfo=UTC)))
+
+
+def in_calendar(millis: float) -> int:
+    with suppress(OverflowError):
+        if clock.to_datetime(int(millis)).year in limits.YEARS:
+            return int(millis)
+    raise ValueError("a time is out of range")
 
 
 def well_formed(value: str) -> str:
@@ -92,5 +102,13 @@ def well_formed(value: str) -> str:
     return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
+def identifier(value: str) -> str:
+    """One that a request could not name would be beyond reading and forgetting."""
+    if not 0 < len(value := optional(value) or "") <= limits.NAME_CHARS:
+        raise ValueError("an id is empty or too long")
+    return value
+
+
 def optional(value: str | None) -> str | None:
-    return well_formed(value) if value else None
+    """No path or name holds NUL."""
+    return well_formed(value).replace("\0", "\ufffd") if value else None

@@ -1,6 +1,8 @@
 """Values that are wholly a time or a zone, such as a request's `valid_to`."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 from remora import limits
@@ -84,3 +86,11 @@ def zone_of(name: str | None) -> tzinfo:
         raise Invalid(
             f"Unknown time zone {name[: limits.TIME_CHARS]!r}: use a name like Asia/Shanghai, or +08:00."
         ) from error
+
+
+@lru_cache(maxsize=64)
+def known_zone(name: str | None) -> str | None:
+    """A browser that cannot tell its zone says Etc/Unknown, and Windows has names of its own."""
+    with suppress(Invalid):
+        return name if name and zone_of(name) else None
+    return None

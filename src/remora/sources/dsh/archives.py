@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -17,7 +18,7 @@ from remora.sources.reading import Reading, UnreadableArchive
 _FEED_BYTES = 1024
 _SCAN_BYTES = 1 << 16
 
-_FILE_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?")
+_FILE_NAME = re.compile(r"session(?:\.v(\d+))?\.jsonl(?:\.zstd)?", re.I)
 _WANTED = re.compile(rb'"type": ?"(%b)"' % "|".join(EVENT_TYPES).encode())
 
 # Whole lines, and the offset after them if a later read may start there.
@@ -52,7 +53,7 @@ def _walk(folder: str, depth: int) -> Iterator[Path]:
 
 def read(file: Path, offset: int = 0) -> Reading:
     """What the archive holds after `offset`, which is 0 or comes from an earlier reading."""
-    pieces = _frames if file.suffix == ".zstd" else _lines
+    pieces = _frames if file.suffix.lower() == ".zstd" else _lines
     with file.open("rb") as stream:
         header = _header(pieces(stream))
         if header is None:
@@ -100,7 +101,7 @@ def _header(pieces: Iterator[Piece]) -> Event | None:
     for lines, boundary in pieces:
         if boundary == _GAP:
             raise UnreadableArchive("damaged: it does not begin with valid zstd data")
-        if first := lines.lstrip().partition(b"\n")[0]:
+        if first := lines.removeprefix(BOM_UTF8).lstrip().partition(b"\n")[0]:
             header = parse(first)
             if header.get("type") != "session":
                 raise UnreadableArchive("unknown format: the first line is not a DSH session header")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from remora.archive.transcript import Attached, Said, Transcript
-from remora.sources.lines import expecting_shapes, optional, well_formed
+from remora.sources.lines import expecting_shapes, identifier, in_calendar, optional, well_formed
 from remora.sources.reading import UnreadableArchive
 
 Event = Mapping[str, Any]
@@ -35,7 +35,7 @@ def transcribe(header: Event, events: Iterable[Event], dsh_home: Path, damage: l
         raise UnreadableArchive(f"unknown format: DSH session version {version!r}")
     with expecting_shapes():
         transcript = Transcript(
-            session=well_formed(header["id"]),
+            session=identifier(header["id"]),
             workspace=optional(header.get("cwd")),
             agent=AGENT,
             parent=optional(header.get("parentSession")),
@@ -67,23 +67,23 @@ def _apply(transcript: Transcript, event: Event, dsh_home: Path) -> None:
     match event["type"]:
         # DSH and its plugins also speak in the user's role, under an open set of other kinds.
         case "user/message" if data["source"]["kind"] == "user":
-            transcript.messages += _said(data, "user", int(event["time"]))
-            transcript.attachments += _attached(data, int(event["time"]), dsh_home)
+            transcript.messages += _said(data, "user", in_calendar(event["time"]))
+            transcript.attachments += _attached(data, in_calendar(event["time"]), dsh_home)
         case "assistant/message":
-            transcript.messages += _said(data["message"], "assistant", int(event["time"]))
+            transcript.messages += _said(data["message"], "assistant", in_calendar(event["time"]))
         case "tool/result":
-            transcript.attachments += _attached(data["message"], int(event["time"]), dsh_home)
+            transcript.attachments += _attached(data["message"], in_calendar(event["time"]), dsh_home)
         case "session/title":
             transcript.title = well_formed(data["title"])
         case "compaction/summary":
-            transcript.compacted_at = int(event["time"])
+            transcript.compacted_at = in_calendar(event["time"])
 
 
 def _said(message: Event, role: str, time: int) -> Iterator[Said]:
     text = well_formed("".join(block["text"] for block in message["content"] if block["type"] == "text"))
     if text.strip():
         zone = optional(message.get("source", {}).get("clientTimeZone"))
-        yield Said(key=well_formed(message["id"]), role=role, text=text, time=time, zone=zone)
+        yield Said(key=identifier(message["id"]), role=role, text=text, time=time, zone=zone)
 
 
 def _attached(message: Event, time: int, dsh_home: Path) -> Iterator[Attached]:
@@ -97,14 +97,14 @@ def _attached(message: Event, time: int, dsh_home: Path) -> Iterator[Attached]:
             if not (found := _DIGEST.fullmatch(attachment["attachmentId"])):
                 continue
             yield Attached(
-                key=well_formed(message["id"]),
+                key=identifier(message["id"]),
                 kind=block["type"],
                 path=str(dsh_home / "attachments" / "v1" / _stored_at(block["type"], found[1], name)),
                 digest=found[1],
                 time=time,
                 name=name,
                 media_type=optional(attachment.get("mediaType")),
-                size=int(attachment["bytes"]) if "bytes" in attachment else None,
+                size=size if isinstance(size := attachment.get("bytes"), int) and 0 <= size < 2**53 else None,
             )
 
 
