@@ -70,7 +70,7 @@ def test_forgetting_the_evidence_takes_the_copy_away_at_once_and_undoing_brings_
 
 
 @pytest.mark.sqlite
-def test_a_purge_reaches_the_copies_in_the_snapshots_too(owner, ann, bob, on_disk):  # noqa: F811
+def test_a_purge_reaches_the_copies_in_the_snapshots_too(owner, ann, bob, on_disk, work):  # noqa: F811
     fact = remembered(ann, "the vault opens with zebrafish7731")
     ann.sharing(facts=True, conversations=True)
     assert bob.finds("zebrafish7731")
@@ -78,6 +78,8 @@ def test_a_purge_reaches_the_copies_in_the_snapshots_too(owner, ann, bob, on_dis
 
     ann.forget(id=fact, purge=True)
 
+    assert all(name.startswith("remora.db") for name in on_disk("zebrafish7731"))
+    work(3600)
     assert not on_disk("zebrafish7731")
 
 

@@ -35,6 +35,8 @@ REQUESTS = {
     **{name: [{}] for name in ("documents", "list_topics", "suggest_topics", "due_tasks", "review_due", "list_audit")},
     **{name: [{}] for name in ("extraction_status", "extract_now", "extract_history", "extraction_mission")},
     **{name: [{}] for name in ("list_sessions", "page_defaults", "context", "glance", "export_text")},
+    "export_records": [{}],
+    "purge_wording": [{"id": ID}],
     **{name: [{"all": True}] for name in ("list_rules", "list_tasks", "list_pages")},
     **{name: [{}, {"session": SESSION}] for name in ("brief", "list_recalls", "list_speakers", "media")},
     "search": [

@@ -71,8 +71,8 @@ class _Hop(BaseHTTPRequestHandler):
         self.server.requests.append((name, body.decode()))
         fault = self.server.fault(name)
         if isinstance(fault, tuple):
-            status, headers = fault
-            error = json.dumps({"error": {"code": "staged", "message": "Staged."}})
+            status, headers, code = (*fault, "staged")[:3]
+            error = json.dumps({"error": {"code": code, "message": "Staged."}})
             return self._answer(status, headers, (error if "remora-version" in headers else "<html>").encode())
         if fault == "hang":
             self.rfile.read()

@@ -152,7 +152,7 @@ def test_an_attachment_is_searchable_everywhere_and_exported_where_it_is(laptop,
 def test_what_cannot_work_through_a_server_says_so(laptop, tmp_path):
     path = str(tmp_path / "export.json")
     for name, fields in {
-        "export_json": {"path": path},
+        "export_audit": {"path": path},
         "import_json": {"path": path},
         "add_person": {"name": "x"},
     }.items():

@@ -25,6 +25,7 @@ READING = {
     *("entity", "entities", "review_due"),
     *("model_status", "try_model", "usage", "extraction_status", "extract_now"),
     *("export_text", "repository_holdings", "texts_to_anchor", "list_anchors", "why_named"),
+    *("export_records", "purge_wording"),
     *("dsh_model_wait", "dsh_model_take", "dsh_model_answer"),
 }
 # These are other ways in to `capture`, which `ingest` and `import_dsh` stand for.

@@ -74,7 +74,8 @@ def submit(
             ref, state = earlier_versions(connection, project, draft)[0], "waiting"
             enqueue(connection, JOB, id_)
         else:
-            ref, state = store(connection, project, _appended(connection, project, draft) if append else draft)
+            whole = _appended(connection, project, draft) if append else draft
+            ref, state = store(connection, project, whole, call.actor)
         return _note(call, connection, project, id_, ref=ref, digest=digest, order=order, state=state)
 
 
@@ -83,7 +84,7 @@ def submit_read(call: Call, request: InProject, draft: Draft) -> Row[Any]:
     own = writable_project(call.app, request)
     require_on(call, "capture", own, request.session)
     with call.app.db.write() as connection:
-        ref, state = store(connection, team_of(own), draft)
+        ref, state = store(connection, team_of(own), draft, call.actor)
         return _note(call, connection, team_of(own), new_id("j"), ref=ref, digest="", state=state, note=draft.note)
 
 
@@ -95,8 +96,8 @@ def _note(call: Call, connection: Connection, project: str, id_: str, **row: Any
     return connection.execute(noted.returning(intakes)).one()
 
 
-def store(connection: Connection, project: str, draft: Draft) -> Kept:
-    kept = keep(connection, project, draft)
+def store(connection: Connection, project: str, draft: Draft, actor: str | None = None) -> Kept:
+    kept = keep(connection, project, draft, actor)
     for listener in LISTENERS if kept.outcome != "unchanged" else ():
         listener(connection, project)
     return kept

@@ -98,7 +98,7 @@ def earlier_versions(connection: Connection, project: str, draft: Draft) -> tupl
     return (rows[0].id if rows and not draft.path else id_), rows
 
 
-def keep(connection: Connection, project: str, draft: Draft) -> Kept:
+def keep(connection: Connection, project: str, draft: Draft, actor: str | None = None) -> Kept:
     """Raises Refused, before it has written anything, for what must not come in."""
     id_, earlier = earlier_versions(connection, project, draft)
     names = [id_, draft.digest, *(row.id for row in earlier)]
@@ -127,7 +127,7 @@ def keep(connection: Connection, project: str, draft: Draft) -> Kept:
     whole = replace(draft, **taken_over)
     stored = _with_cuts(connection, before, whole) if before and (draft.path or draft.origin == "survey") else whole
     drop(connection, project, documents, [row.id for row in earlier])
-    add_documents(connection, project, {id_: stored}, _ACTORS.get(draft.origin, "service"))
+    add_documents(connection, project, {id_: stored}, actor or _ACTORS.get(draft.origin, "service"))
     if stored != whole:
         # The next reading is compared with the file as it was.
         as_read = {"digest": draft.digest, "title_key": values["title_key"]}

@@ -101,10 +101,12 @@ def _with_the_server(call: Call, request: FromHost, own: StatusReply) -> StatusR
 
 def _for_a_person(call: Call, state: Literal["ready", "loading", "failed", "off"]) -> StatusReply:
     """The server's counts and errors are about everyone's work."""
+    from remora.people.waiting import pending_for
+
     model = dict.fromkeys(ModelStatus.model_fields) | {"tokens_today": 0, "daily_tokens": 0}
     known = {
         "version": __version__,
-        "pending": int(state == "loading" or queue.pending(call.app) > 0),
+        "pending": max(pending_for(call.app, str(call.person)), int(state == "loading")),
         "embedding": state,
         "model": model | {"provider": call.app.settings.llm},
     }

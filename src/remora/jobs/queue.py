@@ -62,8 +62,8 @@ _REQUEST = _REQUEST.on_conflict_do_update(
 )
 
 
-def enqueue(connection: Connection, kind: str, key: str = "") -> None:
-    connection.execute(_REQUEST, _new_row(connection, kind, key))
+def enqueue(connection: Connection, kind: str, key: str = "", *, at: int | None = None) -> None:
+    connection.execute(_REQUEST, _new_row(connection, kind, key) | ({} if at is None else {"run_at": at}))
     after_commit(connection, _note_request)
 
 

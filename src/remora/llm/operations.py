@@ -34,6 +34,8 @@ class ModelStatus(Reply):
     def render(self) -> str:
         if self.provider == "off":
             return "No language model is used. `remora model use` picks one."
+        if self.model is None:
+            return "The server's owner has picked one."
         spend = f"{self.model} ({self.provider}): {self.tokens_today:,} of {self.daily_tokens:,} tokens used today."
         return " ".join(dict.fromkeys(filter(None, (spend, self.last_error, self.waiting_for))))
 

@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Protocol
 
+from sqlalchemy import select
+
 from remora import clock
 from remora.app import App
 from remora.errors import Invalid
 from remora.llm.budget import day_of, spent_today
 from remora.llm.exchange import Answer, Failure, Query
 from remora.llm.relay import NO_HOST, Relay
+from remora.projects.people_tables import people
 
 _FIRST_REST_SECONDS, _LONGEST_REST_SECONDS = 30, 3600
 _FAILURES_BEFORE_WARNING = 3
@@ -105,11 +108,19 @@ def obstacle(app: App) -> str | None:
         return NOT_CHOSEN
     if app.login:
         return "This machine is logged in to a server, whose model does the work."
+    if isinstance(provider.route, Relay) and has_people(app):
+        return "A server with people borrows no DSH's model. Give `remora model use` a URL."
     if reason := out_of_reach(provider):
         return reason
     with app.db.read() as connection:
         spent = spent_today(connection) >= app.settings.llm_daily_tokens
     return BUDGET_SPENT if spent or provider.no_room == todays_budget(app) else None
+
+
+def has_people(app: App) -> bool:
+    """Whoever lends a model sees every prompt, and the agents' token must not reach what is private to people."""
+    with app.db.read() as connection:
+        return connection.execute(select(people).limit(1)).first() is not None
 
 
 def out_of_reach(provider: Provider) -> str | None:

@@ -71,5 +71,5 @@ def put_on_page(call: Call, connection: Connection, fact: Fact, name: str) -> st
     if not any(each.id == line.id and each.fixed for each in old):
         rest = [each for each in old if each.id != line.id]
         notes = [each for each in rest if each.section == section]
-        save_version(connection, page, [*notes, line, *rest], "agent" if call.by_agent else "person")
+        save_version(connection, page, [*notes, line, *rest], "agent" if call.by_agent else "person", call.actor)
     return page.id

@@ -119,7 +119,7 @@ def clear_page(call: Call, request: PageRequest) -> ChangeReply:
         page = _enabled(connection, projects, request)
         old = read_lines(connection, page)
         page = update_page(connection, page, asked="", seen="", covered=0, error=None)
-        return _change(connection, request, save_version(connection, page, [], "person"), old)
+        return _change(connection, request, save_version(connection, page, [], "person", call.actor), old)
 
 
 class SourceRequest(PageRequest):
@@ -174,7 +174,7 @@ def edit_page(call: Call, request: EditRequest) -> ChangeReply:
             if (stamp := _STAMP.match(text)) and stamp[1] != page.version:
                 base = _edited_from(connection, page, stamp[1])
             lines = edited(page, base, _STAMP.sub("", text), _known(connection, page))
-        return _change(connection, request, save_version(connection, page, lines, "person"), old)
+        return _change(connection, request, save_version(connection, page, lines, "person", call.actor), old)
 
 
 def read_page_file(file: Path) -> str:

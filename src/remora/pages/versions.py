@@ -56,7 +56,9 @@ def same_layout(one: Sequence[Line], other: Sequence[Line]) -> bool:
     return [(e.id, e.section, e.hand) for e in one] == [(e.id, e.section, e.hand) for e in other]
 
 
-def save_version(connection: Connection, page: Page, lines: Sequence[Line], author: Author) -> Page:
+def save_version(
+    connection: Connection, page: Page, lines: Sequence[Line], author: Author, actor: str | None = None
+) -> Page:
     """A new version, unless nothing differs."""
     project, now = page.project_id, clock.now()
     purged = excluded(connection, project, [line.id for line in lines])
@@ -86,7 +88,7 @@ def save_version(connection: Connection, page: Page, lines: Sequence[Line], auth
     page = update_page(connection, page, version=version["id"])
     # A digest is made again at will, and must not outrank a person's edit when two homes are merged.
     if author != "digest":
-        record(connection, project, {"model": "service", "person": "owner"}.get(author, author), "write page", page.id)
+        record(connection, project, actor or ("owner" if author == "person" else "service"), "write page", page.id)
     republish(connection, page)
     _prune(connection, page, VERSIONS_KEPT)
     return page

@@ -53,7 +53,7 @@ def open_project(call: Call, request: OpenRequest) -> GrantedProject:
         taken = select(projects.c.id).filter_by(id=team).union(select(aliases.c.project_id).filter_by(alias=team))
         if new := connection.scalar(taken) is None:
             found_project(connection, request.id, request.name, person, call.actor)
-        if (grant := find_grant(connection, person, team)) is None:
+        if (grant := find_grant(connection, person, request.id)) is None:
             raise no_project(request.id)
         if request.remote and grant.level != "read":
             place = {"key": f"@{grant.team}", "identity": request.remote, "project_id": grant.team, "path": ""}

@@ -1,5 +1,6 @@
 """A team's projects, and who may enter each."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from remora.projects.scopes import TEAM, project_of, scope_of
 from remora.projects.tables import aliases, projects
 from remora.store.audit import record
 from remora.store.database import insert_missing, put
+
+PROJECT_ID = re.compile(r"p-[0-9a-f]{14}\b")
 
 _GRANTED = (
     select(grants.c.team, grants.c.level, projects.c.name)
@@ -34,7 +37,8 @@ def granted(connection: Connection, person: str) -> Sequence[Row[*tuple[Any, ...
 def find_grant(connection: Connection, person: str, name: str) -> Row[*tuple[Any, ...]] | None:
     """By a project's id, alias or name. Only what is granted is looked at."""
     asked = {"person": person, "team": scope_of(name, TEAM), "alias": name.casefold(), "name": name}
-    for query in (_BY_ID, _BY_ALIAS, _BY_NAME):
+    # Anybody can name a project like another's id, and grant it to someone who has lost that one.
+    for query in (_BY_ID, _BY_ALIAS) if PROJECT_ID.match(name) else (_BY_ID, _BY_ALIAS, _BY_NAME):
         found = connection.execute(query, asked).all()
         if len(teams := sorted({project_of(row.team) for row in found})) > 1:
             raise Conflict(f"Several of your projects are named {name!r}. Use an id: {', '.join(teams)}.")

@@ -227,7 +227,7 @@ class Mirror:
         """None if the team has forgotten or purged it."""
         try:
             draft = Draft(title=title, titled=True, text=text, origin="user", time=clock.now())
-            return keep(self._connection, self._team, draft).id
+            return keep(self._connection, self._team, draft, f"@{self._person}").id
         except Refused:
             return None
 

@@ -40,6 +40,7 @@ def remove_person(call: Call, request: RemoveRequest) -> Reply:
                 purge_project(connection, scope)
                 connection.execute(places.delete().filter_by(project_id=scope))
             follow_person(connection, person)
+            enqueue(connection, "compact")
         record(connection, "*", call.actor, "purge person" if request.purge else "remove person", person)
     if request.purge:
         scrub(call.app)

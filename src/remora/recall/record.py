@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -17,15 +17,16 @@ from remora.store.database import after_commit, upsert
 Outcome = Literal["injected", "trivial", "off", "nothing", "late"]
 
 KEPT = 2_000
+"""In each scope."""
 _UNSAVED = 200
 _TRIM_EVERY = 100
 # How much better a prompt must match than the one for which a thing was marked wrong.
 _MARGIN = 0.1
 
 _INSERT = upsert(recalls).on_conflict_do_nothing()
-_TRIM = recalls.delete().where(
-    recalls.c.id <= select(recalls.c.id).order_by(recalls.c.id.desc()).offset(KEPT).limit(1).scalar_subquery()
-)
+_OWN = recalls.c.project_id == bindparam("project")
+_FIRST_TO_GO = select(recalls.c.id).where(_OWN).order_by(recalls.c.id.desc()).offset(KEPT).limit(1)
+_TRIM = recalls.delete().where(_OWN, recalls.c.id <= _FIRST_TO_GO.scalar_subquery())
 _MARKS = (
     select(*recall_marks.c["ref", "verdict", "score"])
     .where(recall_marks.c.project_id == bindparam("project"), recall_marks.c.ref.in_(bindparam("refs", expanding=True)))
@@ -39,7 +40,7 @@ class RecallLog:
     def __init__(self, app: App) -> None:
         self._app = app
         self._unsaved: deque[dict[str, Any]] = deque(maxlen=_UNSAVED)
-        self._untrimmed = _TRIM_EVERY
+        self._untrimmed: dict[str, int] = {}
         self._tick = 0
         self._lock = threading.Lock()
 
@@ -59,10 +60,11 @@ class RecallLog:
         if rows := self.unsaved():
             connection.execute(_INSERT, rows)
             after_commit(connection, lambda: self._drop_until(rows[-1]["id"]))
-        self._untrimmed += len(rows)
-        if self._untrimmed >= _TRIM_EVERY:
-            self._untrimmed = 0
-            connection.execute(_TRIM)
+        for project, count in Counter(row["project_id"] for row in rows).items():
+            self._untrimmed[project] = self._untrimmed.get(project, _TRIM_EVERY) + count
+            if self._untrimmed[project] >= _TRIM_EVERY:
+                self._untrimmed[project] = 0
+                connection.execute(_TRIM, {"project": project})
 
     def _drop_until(self, last: str) -> None:
         with self._lock:

@@ -6,8 +6,8 @@ from remora.store.schema import metadata
 recalls = Table(
     "recalls",
     metadata,
+    Column("project_id", String, primary_key=True),
     Column("id", String, primary_key=True),
-    Column("project_id", String, nullable=False),
     Column("session", String, nullable=False),
     Column("time", BigInteger, nullable=False),
     Column("took_ms", Float, nullable=False),

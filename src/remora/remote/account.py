@@ -21,6 +21,7 @@ from remora.remote.away import Away
 from remora.remote.jobs import SEND_JOB
 from remora.remote.links import Links
 from remora.remote.outbox import Entry, Outbox
+from remora.remote.remnants import purge_remnants
 from remora.remote.server import Server
 from remora.screening.screen import clean
 
@@ -142,11 +143,23 @@ class Account:
             waited = {"once": entry.id, "waited_ms": max(clock.now() - entry.time, 0)}
             body = body | {"relayed": body["relayed"] | waited}
         try:
+            if entry.operation == "forget" and body.get("purge"):
+                self._purge_remnants(entry, seconds)
             return self.ask(entry.operation, body, entry.project, by_agent=entry.by_agent, seconds=seconds)
         except RemoraError as error:
             if error.code == "already_done" or (entry.optional and error.code == "not_found"):
                 return {}
             raise
+
+    def _purge_remnants(self, entry: Entry, seconds: float | None) -> None:
+        """First, since afterwards nobody knows the words. Why the server has none is for the purge itself to say."""
+        try:
+            wording = self.ask("purge_wording", entry.body, entry.project, by_agent=entry.by_agent, seconds=seconds)
+        except Away:
+            raise
+        except RemoraError:
+            return
+        purge_remnants(self.app, self.links, self.outbox, entry.body["id"], wording)
 
     def _greet(self, seconds: float | None) -> None:
         if self._post("whoami", {}, False, seconds or QUICK_SECONDS).get("person") != self.login.person:

@@ -134,7 +134,7 @@ class UploadReply(Reply):
             lines += [f"    Not taken: {problem}" for problem in each.problems]
         if not lines:
             return "This machine holds nothing from before the login here. --all looks in every project."
-        warning = "--confirm uploads this. A project's members can then read all of it but the conversations."
+        warning = "--confirm uploads this. A project's members can then read all but conversations and facts about you."
         return "\n".join([*lines, "Uploaded. This machine keeps its copy." if self.sent else warning])
 
 

@@ -12,7 +12,7 @@ from remora.projects.scopes import USER_WIDE
 from remora.remote.away import Away
 from remora.remote.outbox import REJECTED, WAITING, Entry
 from remora.remote.prompts import Recent
-from remora.remote.relaying import Relay, Waiting
+from remora.remote.relaying import Relay, Waiting, all_known_here
 from remora.safekeeping.forget_operations import ForgetReply
 from remora.store.ids import derived_id
 
@@ -38,7 +38,7 @@ def forget(relay: Relay) -> Reply:
         removed = _revise(
             relay, lambda entry: _without(entry, request.id) if _in(relay, project, entry) else entry, *states
         )
-        removed += _forget_here(relay, project) if project else 0
+        removed += sum(_forget_here(relay, *each) for each in _copies_here(relay, project))
     if request.purge and project and removed:
         _mark(relay, project, request.id)
     data = relay.write("forget", relay.body(), optional=removed > 0)
@@ -51,9 +51,9 @@ def forget(relay: Relay) -> Reply:
 
 
 def unforget(relay: Relay) -> Reply:
-    if relay.project:
+    for project, id_ in _copies_here(relay, relay.project):
         with suppress(NotFound):
-            relay.operation.handler(relay.call, relay.request.model_copy(update={"project": relay.project}))
+            relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project, "id": id_}))
     reply: Reply = relay.reply(relay.write("unforget", relay.body()))
     return reply
 
@@ -70,10 +70,16 @@ def _mark(relay: Relay, project: str, ref: str) -> None:
         exclude(connection, project, [ref])
 
 
-def _forget_here(relay: Relay, project: str) -> int:
-    """In the memory from before the login, where a conversation has the same ids."""
+def _copies_here(relay: Relay, project: str | None) -> list[tuple[str, str]]:
+    """In the memory from before the login, where a conversation or a document has the same id."""
+    id_, account = relay.request.id, relay.account
+    clones = [project, *all_known_here(account, account.links.there(project))] if project else []
+    return list(dict.fromkeys([*((each, id_) for each in clones), *account.links.originals(id_)]))
+
+
+def _forget_here(relay: Relay, project: str, id_: str) -> int:
     with suppress(NotFound):
-        reply = relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project}))
+        reply = relay.operation.handler(relay.call, relay.request.model_copy(update={"project": project, "id": id_}))
         assert isinstance(reply, ForgetReply)
         return reply.removed
     return 0

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from remora.errors import Forbidden, Refused
+from remora.errors import Forbidden, Invalid, Refused
 from remora.login import Login
 from remora.operation import Call, Operation, Reply
+from remora.people.grants import PROJECT_ID
 from remora.projects.access import require_on
 from remora.projects.scopes import USER_WIDE
 from remora.projects.switches import Feature
@@ -18,6 +19,7 @@ from remora.remote import files, forgetting, prompts, repository
 from remora.remote.account import account_of
 from remora.remote.details import as_shown
 from remora.remote.relaying import Relay, all_known_here, known_here
+from remora.remote.taking_out import export_json
 from remora.safekeeping.project_operations import ProjectsReply, listed_projects
 
 # Writes that still mean the same later. Any other fails while the server is away.
@@ -34,7 +36,6 @@ _CAPTURING = ("import_dsh", "import_claude_code", "import_codex")
 _FROM_PEERS = ("import_destination", "import_records")
 _ADVICE = {
     **dict.fromkeys(_FROM_PEERS, "Run `remora logout`, import, log in again, and run `remora upload`."),
-    "export_json": "`remora export markdown` writes what you may read there.",
     "relink_project": "`remora link` ties this folder to one of the server's projects.",
 }
 
@@ -114,11 +115,19 @@ def _read(relay: Relay) -> Reply:
     return as_shown(relay.app, relay.ask("read", relay.body()))
 
 
+def _list_audit(relay: Relay) -> Reply:
+    if not relay.request.project:
+        raise Invalid("On a server, the audit is kept by project. Name one with --project.")
+    return _as_it_is(relay)
+
+
 def _list_projects(relay: Relay) -> Reply:
     """The folders and the switches are this machine's."""
     theirs: ProjectsReply = relay.read()
     own = {each.id: each for each in listed_projects(relay.app).projects}
     for view in theirs.projects:
+        # The ids of projects that were dissolved into it.
+        view.aliases = [each for each in view.aliases if not PROJECT_ID.match(each)]
         with suppress(KeyError):
             here = own[known_here(relay.account, view.id) or ""]
             view.folders, view.capture, view.recall = here.folders, here.capture, here.recall
@@ -142,6 +151,8 @@ _OWN_WAYS: dict[str, Callable[[Relay], Reply]] = {
     "agent_media": files.media,
     "import_files": files.import_files,
     "edit_page": files.edit_page,
+    "export_json": export_json,
+    "list_audit": _list_audit,
     "export_markdown": files.export_markdown,
     "why": files.why,
     "import_git": repository.import_git,

@@ -1,6 +1,7 @@
 """What a server takes from the machines that are logged in to it. It screens everything again."""
 
 from contextlib import suppress
+from typing import Any
 
 from pydantic import Field
 from sqlalchemy import select
@@ -21,19 +22,22 @@ from remora.operation import Call, InProject, Name, Reply, Request, operation
 from remora.people.gate import enter
 from remora.people.grants import granted
 from remora.people.tables import shares
-from remora.projects.finding import scopes_of_team, writable_project
+from remora.projects.finding import scopes_of_team, visible_projects, writable_project
 from remora.projects.people_tables import grants
-from remora.projects.scopes import USER_WIDE, is_team, scope_of, team_of
+from remora.projects.scopes import USER_WIDE, is_team, project_of, scope_of, team_of
 from remora.projects.tables import aliases, places
 from remora.projects.things import Ref
 from remora.remote.shapes import AttachedThere, DocumentThere, Label, Millis, SaidThere, Words, from_a_machine
 from remora.repository.tables import commits
+from remora.safekeeping.forget_operations import ForgetRequest, reach_of_purge
 from remora.safekeeping.markdown import markdown_blocks
 from remora.safekeeping.project_operations import merging
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean
 from remora.search.dates import zone_of
 from remora.settings import Settings
+from remora.store.database import put
+from remora.store.migrate import known_revisions
 
 
 class TranscriptRequest(InProject):
@@ -141,6 +145,38 @@ def export_text(call: Call, request: ExportTextRequest) -> ExportedText:
     return ExportedText(blocks=blocks)
 
 
+class ExportedRecords(Reply):
+    format: str
+    tables: dict[str, list[dict[str, Any]]]
+
+
+@operation(people="read")
+def export_records(call: Call, request: InProject) -> ExportedRecords:
+    """The caller's scope in a project and the team's, for `export json` on their machine."""
+    from remora.remote.records import records_of
+
+    from_a_machine(call)
+    own = writable_project(call.app, request)
+    with call.app.db.read() as connection:
+        return ExportedRecords(format=known_revisions()[-1], tables=records_of(connection, own))
+
+
+class Wording(Reply):
+    project: str
+    texts: list[str]
+
+
+@operation(people="read")
+def purge_wording(call: Call, request: ForgetRequest) -> Wording:
+    """The words that this purge would look for, so that the caller's machine can do the same."""
+    from_a_machine(call)
+    projects = visible_projects(call.app, request)
+    with call.app.db.read() as connection:
+        reach = reach_of_purge(call, connection, projects, request.id)
+    texts = [each.text for each in reach.statements if each.said_by_user_too and not each.still_holds]
+    return Wording(project=project_of(reach.project), texts=texts)
+
+
 class BringRequest(InProject):
     source: Name = Field(description="The project that the folder had until it was linked.")
 
@@ -170,6 +206,6 @@ def bring_along(call: Call, request: BringRequest) -> Brought:
             move(scope, target)
         connection.execute(grants.delete().filter_by(team=team))
         connection.execute(places.delete().filter_by(key=f"@{team}"))
-        # Another machine of this person may be linked to it, and follows.
-        connection.execute(aliases.update().filter_by(alias=team).values(project_id=team_of(target)))
+        # Another machine of this person may be linked to it, and follows. Its audit stays with the private scope.
+        put(connection, aliases, alias=project_of(team), project_id=team_of(target))
     return Brought(moved=True)

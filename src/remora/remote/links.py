@@ -4,7 +4,7 @@ import json
 import threading
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from remora import clock
 from remora.errors import Invalid
@@ -26,6 +26,12 @@ class Offer:
         listed = ", ".join(f"{name} ({id_})" for id_, name in self.names.items())
         command = "remora link " + (next(iter(self.names)) if len(self.names) == 1 else "ID")
         return f"The server has a project with this repository's git remote: {listed}. To use it here: `{command}`."
+
+
+class Upload(NamedTuple):
+    id: str
+    """On the server."""
+    new: bool
 
 
 @dataclass
@@ -96,6 +102,19 @@ class Links:
             if value != self.progress(project, work):
                 self._saved.progress[f"{self.there(project)} {work}"] = value
                 self._save()
+
+    def uploads(self, project: str) -> dict[str, Upload]:
+        """What has been sent to the server's project, by its id here."""
+        return {id_: Upload(*each) for id_, each in (self.progress(project, f"uploads {project}") or {}).items()}
+
+    def note_uploads(self, project: str, sent: dict[str, Upload]) -> None:
+        self.note_progress(project, f"uploads {project}", sent)
+
+    def originals(self, id_: str) -> list[tuple[str, str]]:
+        """The project and the id here of whatever has this id on the server since it was uploaded."""
+        with self._lock:
+            sent = [(key.partition(" uploads ")[2], each) for key, each in self._saved.progress.items()]
+        return [(project, own) for project, each in sent if project for own in each if each[own][0] == id_]
 
     @property
     def last_capture(self) -> int | None:

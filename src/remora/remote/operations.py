@@ -11,7 +11,6 @@ from remora.archive.transcript import Transcript
 from remora.errors import Forbidden
 from remora.login import Login
 from remora.operation import DETOURS, Call, FromHost, LocalPath, Operation, Reply, Request, operation
-from remora.remote.receipts import Receipts
 from remora.store.ids import derived_id
 
 
@@ -19,8 +18,10 @@ def _detour(declared: Operation, call: Call, request: Any) -> Reply | None:
     relayed = request.relayed if isinstance(request, FromHost) else None
     if call.person:
         if relayed and relayed.once:
-            key = derived_id("w", call.person, relayed.once)
-            return call.app.part(Receipts).once(key, lambda: declared.handler(call, request))
+            from remora.remote.receipts import Receipt
+
+            receipt = Receipt(call, derived_id("w", call.person, relayed.once))
+            return receipt.once(lambda: declared.handler(call, request))
         return None
     if relayed:
         raise Forbidden("relayed: only a machine that is logged in to this one sets that.")

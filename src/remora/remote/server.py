@@ -11,6 +11,7 @@ from typing import Any
 import httpx
 
 from remora.errors import Invalid, RemoraError, TooLarge
+from remora.llm import BadReply, NoModel
 from remora.llm.endpoint import is_loopback
 from remora.login import Login
 from remora.remote.away import Away
@@ -101,7 +102,8 @@ class Server:
             raise Away(f"{self.url} asks for fewer requests.", pause=_pause(response))
         if response.is_redirect:
             raise Away(f"{self.url} redirects, and the token is not sent on. Log in at the server's own address.")
-        if refusal and status >= 500:
+        # A server whose model fails still recalls and stores.
+        if refusal and status >= 500 and refusal.code not in (NoModel.code, BadReply.code):
             raise Away(f"{self.url} failed: {refusal}", code="server_failed" if status == 500 else None)
         if refusal is None and status == 413:
             raise TooLarge(f"A proxy in front of {self.url} finds the request too large.")

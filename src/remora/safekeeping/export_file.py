@@ -50,9 +50,13 @@ def audit_of(project: str) -> ColumnElement[bool]:
 
 def write_export(connection: Connection, project: str | None, file: IO[str]) -> int:
     """Returns the number of records."""
+    return write_contents(_contents(connection, project), file)
+
+
+def write_contents(contents: Iterable[tuple[str, Iterable[Record]]], file: IO[str]) -> int:
     digest, count = hashlib.sha256(), 0
     file.write(f'{{"remora_export": "{known_revisions()[-1]}", "tables": [')
-    for name, records in _contents(connection, project):
+    for name, records in contents:
         for piece in batches(records, _PIECE_ROWS):
             digest.update(_canonical(name, piece))
             rows = b",\n".join(map(_shape(name).dump_json, piece)).decode()

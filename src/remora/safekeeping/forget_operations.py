@@ -47,7 +47,8 @@ class ForgetReply(Reply):
     id: str
     removed: int = Field(description="The thing itself, and what repeated it or was derived from it.")
     purged: bool
-    on_disk: bool = Field(False, description="A reader holds the database's log open, so a job finishes the purge.")
+    on_disk: bool = Field(False, description="A job has yet to clear the database's files of it.")
+    hourly: bool = Field(False, description="That job waits for a server's hourly turn, and not for a reader.")
     beyond_reach: str | None = Field(None, description="Where a copy may remain that Remora cannot remove.")
     discarded: list[str] = Field([], description="Damaged copies that were deleted, as they could not be cleared.")
     sharing: list[str] = Field([], description="Other things that have a rare name or number of it. They stay.")
@@ -57,7 +58,9 @@ class ForgetReply(Reply):
         if not self.purged:
             return f"Forgot {self.id}{others}. The user can undo this with `remora unforget {self.id}`."
         lines = [f"Purged {self.id}{others}."]
-        if self.on_disk:
+        if self.hourly:
+            lines.append("Nobody can read it any more. The server clears its database's files within an hour.")
+        elif self.on_disk:
             lines.append("It is not yet off the disk: something is reading the database. It goes when that ends.")
         if self.beyond_reach:
             lines.append(f"A copy may remain in {self.beyond_reach}: see docs/postgresql.md.")
@@ -116,16 +119,21 @@ def _purge(call: Call, projects: list[str], id_: str) -> ForgetReply:
     # Held throughout, so that the job does not scrub first: only this call still knows the words.
     with handling_snapshots:
         with call.app.db.write() as connection:
-            kind, row = locate(connection, projects, id_, hidden=True)
-            if row.id != id_:
-                raise Invalid(f"A purge cannot be undone, so give the whole id: {row.id}.")
-            if is_team(row.project_id):
-                call.require("admin", "Purging what is the team's")
-            reach = _reach(call, connection, projects[0], kind, row, purging=True)
-            purged = purge(connection, row.id, reach)
-            record(connection, row.project_id, call.actor, "purge", row.id, purged.removed)
-            _tell(connection, call.person or person_of(row.project_id))
-        return _purged(call, row.id, purged.removed, scrub(call.app, row.id, reach), purged.sharing[:_SHARING_SHOWN])
+            reach = reach_of_purge(call, connection, projects, id_)
+            purged = purge(connection, id_, reach)
+            record(connection, reach.project, call.actor, "purge", id_, purged.removed)
+            _tell(connection, call.person or person_of(reach.project))
+        return _purged(call, id_, purged.removed, scrub(call.app, id_, reach), purged.sharing[:_SHARING_SHOWN])
+
+
+def reach_of_purge(call: Call, connection: Connection, projects: list[str], id_: str) -> Reach:
+    """Raises if the caller may not purge it."""
+    kind, row = locate(connection, projects, id_, hidden=True)
+    if row.id != id_:
+        raise Invalid(f"A purge cannot be undone, so give the whole id: {row.id}.")
+    if is_team(row.project_id):
+        call.require("admin", "Purging what is the team's")
+    return _reach(call, connection, projects[0], kind, row, purging=True)
 
 
 def _purged(call: Call, id_: str, removed: int, scrubbed: Scrubbed, sharing: list[str]) -> ForgetReply:
@@ -135,6 +143,7 @@ def _purged(call: Call, id_: str, removed: int, scrubbed: Scrubbed, sharing: lis
         purged=True,
         beyond_reach=call.app.db.backend.beyond_reach,
         on_disk=not scrubbed.complete,
+        hourly=scrubbed.hourly,
         discarded=[] if call.person else scrubbed.discarded,
         sharing=sharing,
     )

@@ -1,18 +1,21 @@
 """The part of a purge that no transaction covers: snapshots, indexes, logs and the database's own files."""
 
+import re
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, select
 
+from remora import clock
 from remora.app import App
 from remora.graph.traces import drop_traces
 from remora.jobs.queue import enqueue
 from remora.jobs.tables import jobs
 from remora.projects.exclusions import WHOLE_PROJECT, excluded
 from remora.projects.finding import all_projects
+from remora.projects.scopes import is_served
 from remora.projects.things import Ref
 from remora.safekeeping.markers import carry_markers, obey_markers, pairs_between
 from remora.safekeeping.other_nodes import announce, note_met, unmet_floors
@@ -29,21 +32,26 @@ from remora.store.snapshots import Snapshot, remove_drafts, save_snapshot, snaps
 SET_ASIDE = "set-aside"
 DISCARD = "discard backup"
 PATIENCE_SECONDS = 5.0
+# A log's entries and the places in its stack traces, without the exceptions' messages.
+_OWN_WORDS = re.compile(
+    rb'(?m)^(?:[\d-]{10} [\d:,]{12} [A-Z]+ remora[\w.]*: .*|  File "[^"\n]*\.py", line \d+, in [\w<>]+\r?)\n'
+)
 
 
 @dataclass
 class Scrubbed:
     complete: bool = True
-    """False while a reader keeps the old rows in the database's log. A job then goes on trying."""
+    """False while the database's files wait for a job: on a server, or while a reader keeps the old rows."""
     discarded: list[str] = field(default_factory=list)
     """Copies that could not be read, and so could not be cleared of the text."""
+    hourly: bool = False
 
 
 def scrub(app: App, cause: str = "", reach: Reach | None = None) -> Scrubbed:
     """Clear purged text out of the files. A purge calls this itself; its job is there in case of a crash."""
     with handling_snapshots:
         if not (due := _due(app, "scrub")) and reach is None:
-            return Scrubbed(compact(app), follow_purges(app))
+            return _compacted(app, follow_purges(app))
         save_markers(app.db)
         projects = {each.key.removesuffix(WHOLE_PROJECT) for each in due}
         if app.db.shared:
@@ -57,10 +65,22 @@ def scrub(app: App, cause: str = "", reach: Reach | None = None) -> Scrubbed:
             connection.execute(jobs.update().where(jobs.c.error.is_not(None)).values(error=None))
             drop_traces(connection, projects)
             _finish(connection, due)
-            enqueue(connection, "compact")
+            # Another node's job may have taken the request.
+            if _for_people(projects | {reach.project} if reach else projects):
+                next_hour = (clock.now() // clock.HOUR + 1) * clock.HOUR
+                enqueue(connection, "compact", str(next_hour), at=next_hour)
+            else:
+                enqueue(connection, "compact")
             for project in projects:
                 enqueue(connection, "reindex", project)
-        return Scrubbed(compact(app), discarded)
+        return _compacted(app, discarded)
+
+
+def _compacted(app: App, discarded: list[str]) -> Scrubbed:
+    """A request that has an hour for its key is left to the job."""
+    keys = {each.key for each in _due(app, "compact")}
+    hourly = bool(keys) and "" not in keys
+    return Scrubbed(not hourly and compact(app), discarded, hourly)
 
 
 def follow_purges(app: App, cause: str = "", reach: Reach | None = None) -> list[str]:
@@ -75,7 +95,7 @@ def follow_purges(app: App, cause: str = "", reach: Reach | None = None) -> list
         return discarded
 
 
-def _clear_home(app: App, projects: Iterable[str], whole: list[str], cause: str, reach: Reach | None) -> list[str]:
+def _clear_home(app: App, projects: Collection[str], whole: list[str], cause: str, reach: Reach | None) -> list[str]:
     """Returns the copies that had to be discarded."""
     for project in projects:
         app.part(Searcher).drop(project)
@@ -88,8 +108,13 @@ def _clear_home(app: App, projects: Iterable[str], whole: list[str], cause: str,
         discarded.append(str(folder))
     # An error's message can quote whatever was being worked on.
     for file in app.home.log.parent.glob("*"):
-        file.write_bytes(b"")
+        file.write_bytes(b"".join(_OWN_WORDS.findall(file.read_bytes())) if _for_people(projects) else b"")
     return discarded
+
+
+def _for_people(projects: Collection[str]) -> bool:
+    """Then it was anybody's purge, which may neither stall the server nor erase its log."""
+    return bool(projects) and all(map(is_served, projects))
 
 
 def compact(app: App) -> bool:

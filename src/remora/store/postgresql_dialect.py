@@ -27,7 +27,6 @@ from sqlalchemy.sql import operators
 _NUMBERED_ACROSS_PROJECTS = {
     "passages": "project_id",
     "vectors": "project_id",
-    "recalls": "project_id",
     "audit": "project",
 }
 """Their ids are unique anyway. But a table can be partitioned only by a column of its key, so the project joins it."""

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from remora.llm.exchange import Answer, Failure, Tokens, cause_of_status
+from remora.llm.provider import has_people
 from remora.llm.relay import Relay
 from remora.operation import Call, Model, Name, Reply, Request, operation
 
@@ -18,7 +19,7 @@ class DshWaited(Reply):
 @operation(hosts=True)
 def dsh_model_wait(call: Call, request: Request) -> DshWaited:
     """Answer when there is a query for DSH's model, or after a while."""
-    wanted = call.app.settings.llm == "host"
+    wanted = call.app.settings.llm == "host" and not has_people(call.app)
     return DshWaited(lend_model=wanted, work=wanted and call.app.part(Relay).wait())
 
 
@@ -32,7 +33,7 @@ class DshQuery(Reply):
 @operation(hosts=True)
 def dsh_model_take(call: Call, request: Request) -> DshQuery:
     """Take a query for DSH's model."""
-    if not (errand := call.app.part(Relay).take()):
+    if has_people(call.app) or not (errand := call.app.part(Relay).take()):
         return DshQuery(id=None)
     return DshQuery(
         id=errand.id, system=errand.query.system, text=errand.query.text, max_tokens=errand.query.max_tokens

@@ -552,14 +552,14 @@ def upgrade() -> None:
     )
     op.create_table(
         "recalls",
-        sa.Column("id", sa.String(), nullable=False),
         sa.Column("project_id", sa.String(), nullable=False),
+        sa.Column("id", sa.String(), nullable=False),
         sa.Column("session", sa.String(), nullable=False),
         sa.Column("time", sa.BigInteger(), nullable=False),
         sa.Column("took_ms", sa.Float(), nullable=False),
         sa.Column("outcome", sa.String(), nullable=False),
         sa.Column("entries", sa.JSON(), nullable=False),
-        sa.PrimaryKeyConstraint("id", name="pk_recalls"),
+        sa.PrimaryKeyConstraint("project_id", "id", name="pk_recalls"),
     )
     op.create_table(
         "receipts",
