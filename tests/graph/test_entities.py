@@ -354,3 +354,20 @@ def test_the_job_follows_writes_and_then_is_idle(app, owner, monkeypatch):
     event.listen(app.db.engine, "commit", commits.append)
     assert jobs.index_entities(app, "") is None
     assert (owner.status()["pending"], commits) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("part", "found"),
+    [
+        ("USER", [("load_user", 2), ("user_cache.py", 1)]),
+        ("ｃａｃｈｅ", [("user_cache.py", 1)]),
+        ("账", [("对账任务", 1)]),
+        ("resu", []),
+    ],
+)
+def test_the_quick_list_finds_what_the_full_one_does_by_any_part_of_a_name(owner, part, found):
+    owner.says("load_user reads user_cache.py", "load_user calls save_order")
+    owner.store(text="每天凌晨运行", subject="对账任务")
+    for busiest in (True, False):
+        listed = owner.entities(query=part, busiest=busiest)["entities"]
+        assert [(each["name"], each["mentions"]) for each in listed] == found

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import get_close_matches
+from itertools import islice
 
 from sqlalchemy import Connection
 
@@ -41,15 +42,13 @@ def find(among: Sequence[Graph], name: str) -> tuple[Graph, Node]:
             return graph, node
     near = []
     for graph in among:
-        counts, names = graph.directory()
-        names.sort(key=lambda each: -counts[each[1]])
-        roots = {folded(spelling): root for spelling, root in names}
         wanted = folded(name)
-        files = {root for known, root in roots.items() if known.endswith(f"/{wanted}")}
+        files = {root for known, root in graph.names(f"/{wanted}") if known.endswith(f"/{wanted}")}
         if len(files) == 1 and (node := graph.node(*files)):
             return graph, node
-        holding = [known for known in roots if len(wanted.encode()) > 2 and wanted in known]
-        close = get_close_matches(wanted, list(roots)[:_COMPARED], _SUGGESTED, 0.75)
-        candidates = [*sorted(graph.alias_owners(id_)), *(roots[known] for known in (*holding[:_SUGGESTED], *close))]
+        holding = dict(islice(graph.names(wanted), _SUGGESTED)) if len(wanted.encode()) > 2 else {}
+        roots = dict(islice(graph.names(), _COMPARED))
+        close = get_close_matches(wanted, roots, _SUGGESTED, 0.75)
+        candidates = [*sorted(graph.alias_owners(id_)), *holding.values(), *(roots[known] for known in close)]
         near += [node.name for root in candidates if (node := graph.node(root))]
     raise NoSuchEntity(name, list(dict.fromkeys(near))[:_SUGGESTED])

@@ -1,9 +1,10 @@
 """The graph as one caller may see it. Whatever is read here is joined to a passage that the caller could find."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bindparam, case, exists, func, or_, select
@@ -11,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Select, Table, and_, bind
 from remora.facts.fact import SHARED
 from remora.facts.tables import facts
 from remora.graph.identity import Identity
-from remora.graph.names import entity_id, spelled
+from remora.graph.names import entity_id, folded, letters_of, spelled
 from remora.graph.spotting import type_of
 from remora.graph.tables import entity_aliases, entity_mentions, entity_merges, entity_notes, relations
 from remora.search.tables import passages
@@ -19,6 +20,7 @@ from remora.store.database import batches
 
 RECENT = 200
 """An entity's links come from this many of its newest mentions, and as many relations."""
+_NAMES_AT_ONCE = 500
 
 _mention, _note = entity_mentions.c, entity_notes.c
 _ITS_FACT = and_(facts.c.project_id == passages.c.project_id, facts.c.id == passages.c.ref)
@@ -171,40 +173,45 @@ class Graph:
         )
 
     def roster(self, *where: ColumnElement[bool]) -> tuple[Counter[str], list[tuple[str, str]]]:
-        """How often each entity is mentioned, and every name with its entity. Reads the whole index."""
+        """How often the caller can see each entity mentioned, and every name with its entity. Reads every mention."""
         query = self._mentioning(_mention.entity, func.count(), func.min(_SPELLING)).group_by(_mention.entity)
-        return self._tallied(query.where(*where), _mention.project_id)
-
-    def directory(self) -> tuple[Counter[str], list[tuple[str, str]]]:
-        """As `roster`, from one passage for each name. Its counts take in mentions that the caller cannot see."""
-        every = entity_mentions.alias().c
-        own = self._mentioning(_SPELLING).where(
-            _mention.project_id == every.project_id, _mention.entity == every.entity
-        )
-        query = select(every.entity, func.count(), own.limit(1).scalar_subquery()).group_by(
-            every.project_id, every.entity
-        )
-        return self._tallied(query, every.project_id)
-
-    def _tallied(
-        self, query: Select[*tuple[Any, ...]], project_id: ColumnElement[str]
-    ) -> tuple[Counter[str], list[tuple[str, str]]]:
         counts, names = Counter[str](), []
         for project in self.projects:
-            for id_, count, name in self.connection.execute(query.where(project_id == project)):
+            for id_, count, name in self.connection.execute(query.where(_mention.project_id == project, *where)).all():
                 if name and entity_id(name) == id_:
                     counts[self.identity.root(id_)] += count
                     names.append((spelled(name), self.identity.root(id_)))
         return counts, names + [(row.name, self.identity.root(row.entity)) for row in self._aliases]
 
-    def busiest(self, most: int, *where: ColumnElement[bool]) -> Counter[str]:
-        """The names with the most places in the index. No passage is read, so `node` must confirm each."""
+    def busiest(self, *where: ColumnElement[bool], most: int | None = None) -> Counter[str]:
+        """Each name's places in the index, whether or not the caller can see them. No passage is read."""
         counts = Counter[str]()
-        query = select(_mention.entity, func.count()).group_by(_mention.entity).order_by(func.count().desc())
+        query = select(_mention.entity, func.count()).group_by(_mention.entity)
+        query = query.order_by(func.count().desc(), _mention.entity).limit(most)
         for project in self.projects:
-            for id_, count in self.connection.execute(query.where(_mention.project_id == project, *where).limit(most)):
-                counts[self.identity.root(id_)] += count
+            counts.update(dict(self.connection.execute(query.where(_mention.project_id == project, *where)).all()))
         return counts
+
+    def names(self, part: str = "") -> Iterator[tuple[str, str]]:
+        """Folded names that hold `part`, each with its entity: the busiest first, then aliases. Read as needed."""
+        aliases = ((row.name, row.entity) for row in self._aliases)
+        for name, id_ in chain(self._spelt(letters_of(part)), aliases):
+            if part in (plain := folded(name)):
+                yield plain, self.identity.root(id_)
+
+    def _spelt(self, letters: int) -> Iterator[tuple[str, str]]:
+        """The names with these letters, from one passage for each."""
+        every = entity_mentions.alias().c
+        own = self._mentioning(_SPELLING).where(
+            _mention.project_id == every.project_id, _mention.entity == every.entity
+        )
+        query = select(every.entity, own.limit(1).scalar_subquery()).where(every.project_id.in_(self.projects))
+        query = query.group_by(every.project_id, every.entity)
+        likely = self.busiest(_mention.letters.bitwise_and(letters) == letters)
+        for ids in batches((id_ for id_, _ in likely.most_common()), _NAMES_AT_ONCE):
+            rows = self.connection.execute(query.where(every.entity.in_(ids))).all()
+            names = {id_: name for id_, name in rows if name and entity_id(name) == id_}
+            yield from ((spelled(names[id_]), id_) for id_ in ids if id_ in names)
 
     def _read_node(self, root: str) -> Node | None:
         members = self.identity.members(root)

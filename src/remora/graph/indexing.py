@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, func, select, tuple_
 
 from remora.app import App
 from remora.facts.tables import facts
-from remora.graph.names import entity_id, is_name
+from remora.graph.names import entity_id, folded, is_name, letters_of, spelled
 from remora.graph.spotting import spot
 from remora.graph.tables import entity_mentions, entity_notes, entity_progress
 from remora.projects.finding import all_projects
@@ -106,22 +106,24 @@ def _mentions(connection: Connection, project: str, things: dict[str, list[Row[A
     for note in connection.execute(
         select(entity_notes).filter_by(project_id=project).where(entity_notes.c.ref.in_(things))
     ):
-        noted[note.ref].append(note.entity)
+        noted[note.ref].append((note.entity, note.name))
         split_off |= {(note.ref, id_) for id_ in note.instead_of.split()}
     subjects = select(facts.c.id, facts.c.subject).filter_by(project_id=project).where(facts.c.id.in_(things))
     for ref, subject in connection.execute(subjects):
-        noted[ref] += [entity_id(subject)] if is_name(subject or "") else []
+        noted[ref] += [(entity_id(subject), subject)] if is_name(subject or "") else []
     for ref, parts in things.items():
-        found = [*_spotted(parts, roots), *((entity, parts[0].id, 0, 0) for entity in noted[ref])]
-        for entity, passage, start, length in found:
+        found = [*_spotted(parts, roots), *((entity, name, parts[0].id, 0, 0) for entity, name in noted[ref])]
+        for entity, name, passage, start, length in found:
             if (ref, entity) not in split_off:
-                yield {"project_id": project, "entity": entity, "passage": passage, "start": start, "length": length}
+                place = {"passage": passage, "start": start, "length": length}
+                yield {"project_id": project, "entity": entity, "letters": letters_of(spelled(folded(name))), **place}
 
 
-def _spotted(parts: Sequence[Row[Any]], roots: Sequence[str]) -> Iterator[tuple[str, int, int, int]]:
+def _spotted(parts: Sequence[Row[Any]], roots: Sequence[str]) -> Iterator[tuple[str, str, int, int, int]]:
     """The text is read whole, since a block of code can span passages."""
     starts = [0, *accumulate(len(row.text) for row in parts)]
-    for entity, start, end in spot("".join(row.text for row in parts), roots):
+    text = "".join(row.text for row in parts)
+    for entity, start, end in spot(text, roots):
         part = bisect_right(starts, start) - 1
         if end <= starts[part + 1]:
-            yield entity, parts[part].id, start - starts[part], end - start
+            yield entity, text[start:end], parts[part].id, start - starts[part], end - start

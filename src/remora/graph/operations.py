@@ -1,3 +1,4 @@
+from collections import Counter
 from collections.abc import Sequence
 
 from pydantic import Field
@@ -6,8 +7,10 @@ from remora import clock, limits
 from remora.errors import Invalid, NotFound
 from remora.graph import editing
 from remora.graph.finding import NoSuchEntity, find, graphs
+from remora.graph.graph import Graph
 from remora.graph.indexing import catch_up
 from remora.graph.names import entity_id, folded, is_name
+from remora.graph.tables import entity_mentions
 from remora.graph.views import DEEPEST, STILL_READING, EntityReply, EntityView, entity_reply
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import readable_projects
@@ -86,16 +89,27 @@ def entities(call: Call, request: EntitiesRequest) -> EntitiesReply:
     complete, part = catch_up(call.app, projects), folded(request.query or "")
     with call.app.db.read() as connection:
         (graph,) = graphs(call, connection, request, projects, clock.now())
-        if request.busiest and not part:
-            counts = graph.busiest(request.limit)
-            matching = {id_ for id_ in counts if graph.node(id_)}
+        if request.busiest:
+            counts = _busiest(graph, part, request.limit)
+            matching = set(counts)
         else:
-            counts, names = graph.directory() if request.busiest else graph.roster()
+            counts, names = graph.roster()
             matching = {root for name, root in names if part in folded(name)}
         chosen = [id_ for id_, _ in counts.most_common() if id_ in matching]
         nodes = filter(None, map(graph.node, chosen[: request.limit]))
         listed = [Counted(**dict(EntityView.of(node)), mentions=counts[node.id]) for node in nodes]
     return EntitiesReply(entities=listed, total=len(chosen), complete=complete)
+
+
+def _busiest(graph: Graph, part: str, most: int) -> Counter[str]:
+    roots = (root for _, root in graph.names(part)) if part else map(graph.identity.root, graph.busiest(most=most))
+    members: dict[str, Sequence[str]] = {}
+    for root in filter(graph.node, roots):
+        members[root] = graph.identity.members(root)
+        if part and len(members) == most:
+            break
+    places = graph.busiest(entity_mentions.c.entity.in_([id_ for each in members.values() for id_ in each]))
+    return Counter({root: sum(places[id_] for id_ in each) for root, each in members.items()})
 
 
 class MergeEntitiesRequest(InProject):

@@ -15,7 +15,8 @@ from remora.facts.tables import facts
 from remora.graph.graph import Graph, Node
 from remora.graph.identity import is_entity
 from remora.graph.tables import review_cards
-from remora.graph.views import entity_reply
+from remora.graph.views import mentions_of
+from remora.graph.walking import with_ends
 from remora.operation import Model
 from remora.projects.things import Ref
 from remora.screening.blocks import one_line
@@ -30,7 +31,7 @@ RATINGS = ("forgot", "hard", "good", "easy")
 _OFTEN = 3
 # Looking at these first usually spares reading the whole index.
 _FIRST = 20
-_ANSWER_LINES = 5
+_ANSWER_LINES, _ANSWER_LINKS = 5, 2
 _PROMPT_CHARS = 80
 _WORD_END = re.compile(r"[^!-~]")
 
@@ -96,8 +97,8 @@ def rate(connection: Connection, thing: Ref, rating: int, actor: str) -> int:
 
 def _worth_learning(graph: Graph) -> Iterator[str]:
     first = set()
-    for id_, _ in graph.busiest(_FIRST, graph.in_facts).most_common():
-        if graph.mentions(id_, passages.c.kind == "fact", limit=1):
+    for name, _ in graph.busiest(graph.in_facts, most=_FIRST).most_common():
+        if (id_ := graph.identity.root(name)) not in first and graph.mentions(id_, passages.c.kind == "fact", limit=1):
             first.add(id_)
             yield id_
     stated, _ = graph.roster(graph.in_facts)
@@ -131,9 +132,10 @@ def _fact_item(fact: Row[Any], due: datetime | None) -> Item:
 
 def _entity_item(graph: Graph, node: Node, due: datetime | None, zone: tzinfo) -> Iterator[Item]:
     """Nothing, if nothing holds of it now."""
-    reply = entity_reply(graph, node, 1, zone)
-    stated = [f"{link.source} {link.type} {link.target}" for link in reply.links if link.stated]
-    lines = [*filter(None, [node.description]), *stated[:2], *(one_line(each.text) for each in reply.mentions)]
+    links = islice(with_ends(graph, 1, graph.edges(node.id, company=False)), _ANSWER_LINKS)
+    stated = [f"{link.source.name} {link.edge.type} {link.target.name}" for link in links]
+    said = (one_line(each.text) for each in mentions_of(graph, node, zone))
+    lines = [*filter(None, [node.description]), *stated, *said]
     if lines:
         answer = "\n".join(list(dict.fromkeys(lines))[:_ANSWER_LINES])
         yield Item(id=node.id, kind="entity", prompt=f"{node.name} ({node.type})?", answer=answer, due=due)

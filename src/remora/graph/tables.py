@@ -72,6 +72,8 @@ entity_mentions = Table(
     Column("start", Integer, nullable=False),
     # Zero if the name is not in the passage, but in a note or the fact's subject.
     Column("length", Integer, nullable=False),
+    # `letters_of` the name, so that looking for a part of one reads few passages.
+    Column("letters", BigInteger, nullable=False),
     Index("entity_mentions_by_passage", "passage"),
     sqlite_with_rowid=False,
     info={"local": True},

@@ -47,7 +47,7 @@ def _walk(graph: Graph, start: Node, rings: Sequence[tuple[int, int, bool]]) -> 
             edges = graph.edges(id_, company=company)
             # A further way to something already reached is worth a place only if it has a type.
             new = [each for each in edges if each.other(id_) not in (expanded if each.type else reached)]
-            found = list(islice(_with_ends(graph, depth, new), room + 1))
+            found = list(islice(with_ends(graph, depth, new), room + 1))
             cut |= len(found) > room
             ring += found[:room]
             following += [other for _, edge, _, _ in found[:room] if (other := edge.other(id_)) not in reached]
@@ -58,7 +58,7 @@ def _walk(graph: Graph, start: Node, rings: Sequence[tuple[int, int, bool]]) -> 
     return steps, cut
 
 
-def _with_ends(graph: Graph, depth: int, edges: Sequence[Edge]) -> Iterator[Step]:
+def with_ends(graph: Graph, depth: int, edges: Sequence[Edge]) -> Iterator[Step]:
     for edge in edges:
         if (source := graph.node(edge.source)) and (target := graph.node(edge.target)):
             yield Step(depth, edge, source, target)

@@ -171,6 +171,7 @@ def upgrade() -> None:
         sa.Column("passage", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=False, nullable=False),
         sa.Column("start", sa.Integer(), nullable=False),
         sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("letters", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("project_id", "entity", "passage", name="pk_entity_mentions"),
         sqlite_with_rowid=False,
     )
