@@ -92,12 +92,12 @@ def database(exam: Examination) -> Iterator[Finding]:
 def busiest(exam: Examination) -> Iterator[Finding]:
     if exam.by_agent and not is_on(exam.app, "recall", exam.project, exam.session):
         return
-    said = select(func.count()).where(
-        messages.c.project_id == sessions.c.project_id, messages.c.session == sessions.c.id, ~messages.c.hidden
-    )
-    query = select(sessions, said.scalar_subquery().label("said")).where(exam.may_see(sessions), ~sessions.c.hidden)
+    said = select(messages.c.project_id, messages.c.session, func.count().label("said"))
+    counts = said.where(exam.may_see(messages), ~messages.c.hidden).group_by(*said.selected_columns[:2]).subquery()
+    its_own = (counts.c.project_id == sessions.c.project_id) & (counts.c.session == sessions.c.id)
+    query = select(sessions, counts.c.said).join(counts, its_own).where(~sessions.c.hidden)
     with exam.app.db.read() as connection:
-        rows = connection.execute(query.order_by(query.selected_columns.said.desc()).limit(_BUSIEST)).all()
+        rows = connection.execute(query.order_by(counts.c.said.desc(), sessions.c.id).limit(_BUSIEST)).all()
         headings = headings_of(connection, rows)
     for row, heading in zip(rows, headings, strict=True):
         yield fine(one_line(f"{counted(row.said, 'message')}: [{row.id}] {'' if exam.locked else heading.title}"))

@@ -1,9 +1,8 @@
 """Removes what nothing refers to, and builds the indexes again. Nothing that was said is touched."""
 
 from pathlib import Path
-from typing import Any
 
-from sqlalchemy import Connection, Select, exists, select
+from sqlalchemy import Connection, exists, or_, select
 
 from remora import clock
 from remora.app import App
@@ -65,14 +64,13 @@ def repair(app: App) -> list[str]:
 
 
 def _unowned_texts(connection: Connection) -> list[Ref]:
-    def lacking_row(name: str) -> Select[Any, Any]:
-        table = KINDS[name].table
-        owned = exists().where(table.c.project_id == passages.c.project_id, table.c.id == passages.c.ref)
-        return select(passages.c.project_id, passages.c.ref).where(
-            passages.c.kind == name, passages.c.part == 0, ~owned
-        )
-
-    return [Ref(*row) for name in KINDS for row in connection.execute(lacking_row(name))]
+    lacking_row = (
+        (passages.c.kind == name)
+        & ~exists().where(kind.table.c.project_id == passages.c.project_id, kind.table.c.id == passages.c.ref)
+        for name, kind in KINDS.items()
+    )
+    unowned = select(passages.c.project_id, passages.c.ref).where(passages.c.part == 0, or_(*lacking_row))
+    return [Ref(*row) for row in connection.execute(unowned)]
 
 
 def _deleted_archives(connection: Connection) -> list[str]:
