@@ -13,7 +13,7 @@ from remora.facts.tables import facts
 from remora.facts.wording import denies
 from remora.projects.scopes import SEEN, binding, team_of
 from remora.projects.things import citers_of
-from remora.search.overlap import share_within, words_of
+from remora.search.overlap import mask_of, share_within, words_of
 from remora.search.query import Match
 from remora.store.prepared import Prepared
 
@@ -32,6 +32,12 @@ _ENDED = Prepared(
 )
 
 _words = lru_cache(maxsize=4 * _NEWEST)(words_of)
+
+
+@lru_cache(maxsize=2 * _NEWEST)
+def _outline(words: frozenset[str]) -> tuple[int, int]:
+    """Their mask, and how many of them a passage may lack and still say the same."""
+    return mask_of(map(hash, words)), len(words) - int(ANYWHERE_SHARE * len(words))
 
 
 def ended_for_team(connection: Connection, chosen: Iterable[Fact], time: int) -> dict[str, str]:
@@ -63,10 +69,11 @@ def outdated_passages(
     for ref, citer in citers_of(connection, project, {turn for turn in turns.values() if turn}):
         cited[ref].add(citer)
     found = {}
-    worded = [(fact, fact.id, old := _words(fact.text), int(ANYWHERE_SHARE * len(old))) for fact in ended]
+    worded = [(fact, fact.id, *_outline(_words(fact.text))) for fact in ended]
     for match in matches:
         words, from_turn = words_of(match.text), cited[turns.get(match.ref) or ""]
-        near = [fact for fact, id_, old, least in worded if len(old & words) >= least or id_ in from_turn]
+        absent = ~mask_of(map(hash, words))
+        near = [fact for fact, id_, mask, spare in worded if (mask & absent).bit_count() <= spare or id_ in from_turn]
         if fact := next((fact for fact in near if _repeats(match, words, fact, fact.id in from_turn)), None):
             found[match.ref] = (fact.id, share_within(words, _words(fact.text)))
     return found

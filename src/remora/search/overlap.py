@@ -23,13 +23,17 @@ def share_within(words: Set[str], others: Set[str]) -> float:
     return len(words & others) / len(words) if words else 0.0
 
 
+def mask_of(hashes: Iterable[int]) -> int:
+    """A bit for each, which rules out most comparisons of sets at once."""
+    return sum({1 << each % _MASK_BITS for each in hashes})
+
+
 class Gist(NamedTuple):
     """What a text says, closely enough to tell that another adds nothing. It holds hashes, and no words."""
 
     terms: Sequence[int]
     negations: int
     mask: int
-    """A bit for each term, which rules out most comparisons at once."""
 
     @classmethod
     def of(cls, text: str) -> "Gist":
@@ -38,8 +42,7 @@ class Gist(NamedTuple):
             if len(_gists) >= _GISTS_KEPT:
                 _gists.clear()
             hashes = array("q", map(hash, terms(text)))
-            mask = sum(1 << bit for bit in {each % _MASK_BITS for each in hashes})
-            gist = _gists[hash(text)] = cls(hashes, len(_NEGATION.findall(text)), mask)
+            gist = _gists[hash(text)] = cls(hashes, len(_NEGATION.findall(text)), mask_of(hashes))
         return gist
 
     def is_part_of_any(self, others: Iterable["Gist"]) -> bool:

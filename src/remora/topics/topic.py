@@ -86,10 +86,11 @@ class Topics:
 
     def members(self, topic: Topic) -> set[str]:
         """The ids filed under it or one of its subtopics. Namesakes, as after merging two projects, count as one."""
-        same = {each.id for each in self.by_id.values() if spelling(each.name) == spelling(topic.name)}
+        name = spelling(topic.name)
+        same = {each.id for each in self.by_id.values() if spelling(each.name) == name}
         family = same | {each.id for each in self.by_id.values() if each.parent in same}
         query = select(filings.c.ref).where(filings.c.topic.in_(family), filings.c.project_id.in_(self._projects))
-        return set(self._connection.scalars(query))
+        return set(self._connection.scalars(query).all())
 
     def refile(self, thing: Ref, names: Iterable[str]) -> None:
         """File it under these topics and no others. What other projects have filed it under stays."""
