@@ -1,6 +1,7 @@
 """A file as people and Windows save it gives the same as a clean one, or a message that names the cause."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from remora.safekeeping.export_file import read_export
 from remora.settings import load_settings
 from tests.input.test_readers import HOSTS, SAID, take
 from tests.repository.repos import Repo
+from tests.sources.test_dsh import lines
 
 TEXT = "# 部署说明\n\n灰度发布前要先备份数据库。\n"
 READABLE = {
@@ -99,6 +101,12 @@ def test_archives(owner, workspace, tmp_path, host):
         else:
             assert "UTF-8" in reply.skipped[0].reason, name
     assert {text for text in owner.finds("Monday", kinds=["message"], limit=50) if "Monday" in text} == {SAID}
+
+
+@HOSTS
+def test_an_archive_whose_last_line_end_an_editor_dropped(owner, workspace, tmp_path, host):
+    records = [each for each in host(workspace, tmp_path) if not re.search("compact|title", each["type"])]
+    assert take(owner, host, tmp_path / "a.jsonl", lines(*records).rstrip()).added == 2
 
 
 def test_an_export(owner, tmp_path):

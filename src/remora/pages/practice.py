@@ -61,7 +61,7 @@ _CHORE = lazy(
     r"""^(?:merge|bump|release|wip\b|v?\d+\.\d+|(?:chore|style|build|ci)\b|update[ ](?:readme
     |changelog))|\btypos?\b|错别字"""
 )
-_TRAILER = re.compile(r"^(?:[\w-]+-by|Change-Id|Refs?|Closes|Fixes):? .*|^\s*(?:[-*] )", re.M | re.I)
+_TRAILER = re.compile(r"^(?:[\w-]+-by|Change-Id|Refs?|Closes|Fixes):? .*|^[ \t]*(?:[-*] )", re.M | re.I)
 _PLAN = lazy(
     r"""\b(?:plan(?:s|ned|ning)?[ ]to|planned|roadmap|milestone|initiative|in[ ]progress
     |working[ ]on|migrating|deadline)\b

@@ -11,7 +11,7 @@ _SHORT = 300
 _EDGE = 4000
 _OWN_WORDS = 600
 
-_FENCED = re.compile(r"^\s*```.*?^\s*```", re.DOTALL | re.MULTILINE)
+_FENCED = re.compile(r"^[ \t]*```.*?^[ \t]*```", re.DOTALL | re.MULTILINE)
 _MACHINE_START = re.compile(
     r"\s{2,}(?![-*\s])|\t|\W*(?:\d+[-:/.]\d+[-:/.]|(?:TRACE|DEBUG|INFO|WARN|WARNING|ERROR|FATAL|Traceback)\b)"
 )

@@ -22,7 +22,7 @@ _QUOTE_MARKS = "\"'“”‘’「」 .。"
 _SPACING = r"[\s*`]"
 
 _CHINESE = lazy(f"[{HAN}]")
-_LITERAL = lazy(r"`[^`\n]+`|(?<![\w-])--?[a-z][\w-]*|\w+(?:[/\\_]\w+|\.[a-z]\w+)+")
+_LITERAL = lazy(r"`[^`\n]+`|(?<![\w-])--?[a-z][\w-]*|\b\w+(?:[/\\_]\w+|\.[a-z]\w+)+")
 _COMMA = lazy(r"[，；;]|,(?!\d)")
 _OPEN_CHOICE = lazy(r"\b(?:if|or|whether|assuming|say)\b|如果|要是|的话|还是|或者|好处|区别|怎么样|如何")
 _PROPOSAL = lazy(

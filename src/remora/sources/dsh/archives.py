@@ -4,6 +4,7 @@ import os
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -119,7 +120,11 @@ def _wanted(lines: bytes) -> Iterator[bytes]:
 
 
 def _lines(stream: BinaryIO) -> Iterator[Piece]:
-    return ((line, stream.tell()) for line in read_lines(stream) if line.endswith(b"\n"))
+    for line in read_lines(stream):
+        # A last line with no end is still being written, unless it is whole: an editor may have dropped the end.
+        with suppress(UnreadableArchive):
+            if line.endswith(b"\n") or parse(line):
+                yield line.removesuffix(b"\n") + b"\n", stream.tell()
 
 
 def _frames(stream: BinaryIO) -> Iterator[Piece]:
