@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, select
 from remora import clock, limits
 from remora.app import App
 from remora.documents.files import check_readable, is_inside, name_in_project, read_file
-from remora.documents.keeping import Draft, Kept, Origin, clean_tags, clean_title, earlier_versions, keep
+from remora.documents.keeping import Draft, Kept, Origin, clean_title, earlier_versions, keep
 from remora.documents.tables import intakes
 from remora.documents.views import text_of
 from remora.errors import Conflict, Forbidden, Invalid, Refused, RemoraError, TooLarge
@@ -21,7 +21,7 @@ from remora.projects.finding import writable_project
 from remora.projects.scopes import team_of
 from remora.projects.things import Ref, credit
 from remora.screening.injection import find_injection
-from remora.screening.screen import clean
+from remora.screening.screen import clean, clean_tags
 from remora.store.ids import derived_id, new_id
 
 JOB = "store document"

@@ -13,7 +13,7 @@ from remora.errors import Refused
 from remora.projects.exclusions import PURGED, WHOLE_PROJECT, excluded
 from remora.projects.tables import forgettings
 from remora.screening.blocks import one_line
-from remora.screening.screen import clean, label
+from remora.screening.screen import clean
 from remora.search.passages import Findable, change, erase, publish, texts_of
 from remora.settings import Settings
 from remora.store.audit import record_each
@@ -58,10 +58,6 @@ class Kept(NamedTuple):
 
 def clean_title(title: str, settings: Settings) -> str:
     return one_line(clean(title, settings))[: limits.NAME_CHARS]
-
-
-def clean_tags(tags: Iterable[str], settings: Settings) -> list[str]:
-    return sorted({label(tag, settings) for tag in tags} - {""})
 
 
 def purged_until(connection: Connection, project: str) -> int:

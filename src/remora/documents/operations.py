@@ -1,13 +1,13 @@
 from pydantic import Field
 
 from remora import limits
-from remora.documents.keeping import clean_tags
 from remora.documents.views import DocumentView, JobView, tagged
 from remora.errors import Invalid
 from remora.operation import Call, InProject, Name, Reply, operation
 from remora.projects.access import readable_projects
 from remora.projects.finding import visible_projects
 from remora.projects.things import locate
+from remora.screening.screen import clean_tags
 from remora.search.dates import zone_of
 
 

@@ -16,7 +16,7 @@ from remora.facts.views import FactView, fact_views
 from remora.operation import Call, InProject, Model, Name, Reply, operation
 from remora.projects.access import readable_projects
 from remora.projects.finding import visible_projects
-from remora.screening.screen import label
+from remora.screening.screen import clean_tags, label
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis
 from remora.store.audit import record
@@ -95,7 +95,7 @@ def edit_fact(call: Call, request: EditRequest) -> FactsReply:
     if request.subject is not None:
         values["subject"] = label(request.subject, settings) or None
     if request.tags is not None:
-        values["tags"] = sorted({label(tag, settings) for tag in request.tags} - {""})
+        values["tags"] = clean_tags(request.tags, settings)
     if request.valid_to is not None:
         never = request.valid_to.casefold() in ("never", "永久")
         values["valid_to"] = None if never else read_millis("valid_to", request.valid_to, now, end=True)

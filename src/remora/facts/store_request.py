@@ -34,7 +34,7 @@ from remora.projects.finding import writable_project
 from remora.projects.folders import Folder
 from remora.projects.scopes import is_team, seen_from, team_of, user_wide
 from remora.projects.things import Ref, credit
-from remora.screening.screen import clean, label, screen_statement
+from remora.screening.screen import clean, clean_tags, label, screen_statement
 from remora.search.dates import zone_of
 from remora.search.moments import now_for, read_millis
 from remora.store.audit import record
@@ -186,7 +186,7 @@ def _draft(call: Call, request: FactRequest, text: str, project: str, old: Fact 
         session_only=scope == "session",
         branch=None if scope == "user" else _branch(request),
         importance=max(importance, _CORRECTION_IMPORTANCE) if request.correction else importance,
-        tags=sorted({label(tag, settings) for tag in request.tags} - {""}) or (old.tags if old else []),
+        tags=clean_tags(request.tags, settings) or (old.tags if old else []),
         correction=request.correction,
         pinned=request.pinned or (old is not None and old.pinned),
         used_at=clock.to_millis(now),

@@ -13,7 +13,7 @@ from remora.archive.messages import message_id, message_rows
 from remora.archive.sessions import session_row
 from remora.archive.transcript import Said, Transcript
 from remora.documents import intake
-from remora.documents.keeping import Draft, add_documents, clean_tags, clean_title, drop
+from remora.documents.keeping import Draft, add_documents, clean_title, drop
 from remora.documents.tables import documents
 from remora.documents.views import text_of
 from remora.errors import Conflict, Invalid, Refused
@@ -29,7 +29,7 @@ from remora.pages.versions import save_version
 from remora.projects.exclusions import PURGED
 from remora.projects.switches import Switches
 from remora.projects.things import cite
-from remora.screening.screen import clean, screen_remark
+from remora.screening.screen import clean, clean_tags, screen_remark
 
 _PAGE_TOKENS = (100, 4000)
 

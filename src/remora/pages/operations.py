@@ -39,7 +39,7 @@ from remora.projects.access import readable_projects, require_on
 from remora.projects.finding import visible_projects, writable_project
 from remora.projects.scopes import team_of
 from remora.projects.things import credit
-from remora.screening.screen import label
+from remora.screening.screen import clean_tags
 from remora.search.dates import zone_of
 from remora.store.audit import record
 from remora.store.database import put
@@ -75,7 +75,7 @@ class WithSettings(InProject):
         if self.trigger:
             given["trigger"] = read_trigger(self.trigger)
         if self.tags:
-            given["tags"] = sorted({label(tag, call.app.settings) for tag in self.tags} - {""})
+            given["tags"] = clean_tags(self.tags, call.app.settings)
         return dict.fromkeys(self.reset) | given
 
 

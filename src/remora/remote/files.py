@@ -12,7 +12,7 @@ from remora.attachments.operations import MediaReply, media_reply
 from remora.attachments.stored import stored_size
 from remora.documents.files import name_in_project, read_file
 from remora.documents.intake import check_reach
-from remora.documents.keeping import Draft, Kept, Origin, clean_tags, clean_title
+from remora.documents.keeping import Draft, Kept, Origin, clean_title
 from remora.documents.store_operations import check_for_document
 from remora.errors import Invalid
 from remora.operation import Reply
@@ -22,6 +22,7 @@ from remora.remote.relaying import Relay, screened
 from remora.remote.repository import look_again
 from remora.repository.import_operations import take_files
 from remora.safekeeping.export_operations import Written, writing
+from remora.screening.screen import clean_tags
 from remora.store.ids import derived_id
 
 

@@ -13,7 +13,7 @@ from remora.archive.transcript import Attached, Said, Transcript
 from remora.attachments.documents import Extract
 from remora.attachments.intake import save_text
 from remora.documents.intake import submit_read
-from remora.documents.keeping import Draft, Origin, clean_tags, clean_title, drop
+from remora.documents.keeping import Draft, Origin, clean_title, drop
 from remora.documents.store_operations import StoreReply
 from remora.documents.tables import documents
 from remora.documents.views import JobView
@@ -33,7 +33,7 @@ from remora.safekeeping.forget_operations import ForgetRequest, reach_of_purge
 from remora.safekeeping.markdown import markdown_blocks
 from remora.safekeeping.project_operations import merging
 from remora.screening.blocks import one_line
-from remora.screening.screen import clean
+from remora.screening.screen import clean, clean_tags
 from remora.search.dates import zone_of
 from remora.settings import Settings
 from remora.store.database import put

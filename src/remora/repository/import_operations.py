@@ -12,7 +12,7 @@ from remora import limits
 from remora.app import App
 from remora.documents.files import MARKUP, is_inside, name_in_project, read_file
 from remora.documents.intake import store
-from remora.documents.keeping import Draft, Kept, clean_tags, clean_title
+from remora.documents.keeping import Draft, Kept, clean_title
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.operation import Call, InProject, LocalPath, Model, Name, Reply, Request, operation
 from remora.projects.finding import project_for, writable_project
@@ -21,6 +21,7 @@ from remora.repository.git import Git
 from remora.repository.own_docs import unread_docs
 from remora.repository.progress import holdings
 from remora.repository.syncing import sync
+from remora.screening.screen import clean_tags
 from remora.search.searcher import Searcher
 
 _SUFFIXES = (*MARKUP, ".txt", ".text", ".pdf")

@@ -1,6 +1,7 @@
 """The checks on the write path."""
 
 import re
+from collections.abc import Iterable
 
 from remora.errors import Refused
 from remora.screening.blocks import one_line, strip_blocks
@@ -40,3 +41,7 @@ def screen_remark(text: str, settings: Settings) -> str:
 def label(text: str, settings: Settings) -> str:
     """A subject or tag, in the one spelling under which it is stored and looked up."""
     return one_line(clean(text, settings)).casefold()
+
+
+def clean_tags(tags: Iterable[str], settings: Settings) -> list[str]:
+    return sorted({label(tag, settings) for tag in tags} - {""})
