@@ -1,6 +1,6 @@
 """The only writer of documents."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -10,8 +10,7 @@ from remora import clock, limits
 from remora.documents.cuts import cut_again
 from remora.documents.tables import documents
 from remora.errors import Refused
-from remora.projects.exclusions import PURGED, WHOLE_PROJECT, excluded
-from remora.projects.tables import forgettings
+from remora.projects.exclusions import PURGED, excluded, forgotten, purged_until
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean
 from remora.search.passages import Findable, change, erase, publish, texts_of
@@ -58,16 +57,6 @@ class Kept(NamedTuple):
 
 def clean_title(title: str, settings: Settings) -> str:
     return one_line(clean(title, settings))[: limits.NAME_CHARS]
-
-
-def purged_until(connection: Connection, project: str) -> int:
-    """When the whole project was last purged, or 0."""
-    return excluded(connection, project, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0)
-
-
-def forgotten(connection: Connection, project: str, ids: Iterable[str]) -> set[str]:
-    query = select(forgettings.c.ref).where(forgettings.c.project_id == project)
-    return {ref for batch in batches(ids) for ref in connection.scalars(query.where(forgettings.c.ref.in_(batch)))}
 
 
 def document_id(draft: Draft, purged: int) -> str:

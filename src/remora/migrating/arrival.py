@@ -7,11 +7,12 @@ from sqlalchemy import Connection, Table, select
 
 from remora import clock
 from remora.archive.tables import sessions
-from remora.documents.keeping import id_at, purged_until
+from remora.documents.keeping import id_at
 from remora.documents.tables import documents
 from remora.errors import Refused, RemoraError
 from remora.facts.tables import facts
 from remora.migrating.records import Evidence, Outcome, Source, Thing
+from remora.projects.exclusions import purged_until
 from remora.projects.finding import scopes_under
 from remora.projects.scopes import user_wide
 from remora.projects.switches import Switches

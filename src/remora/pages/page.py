@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, Row, select
 
 from remora.facts.fact import SHARED
 from remora.pages.tables import page_defaults, pages
-from remora.projects.exclusions import WHOLE_PROJECT, excluded
+from remora.projects.exclusions import excluded, purged_until
 from remora.projects.things import Ref
 from remora.store.ids import derived_id
 
@@ -102,7 +102,7 @@ def update_page(connection: Connection, page: Page, **values: Any) -> Page:
 def seed_page(connection: Connection, page: Page) -> Page | None:
     """Add one of Remora's own pages under an id that is the same in every home, unless it is there or was purged."""
     # A project that was purged starts afresh.
-    epoch = excluded(connection, page.project_id, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0)
+    epoch = purged_until(connection, page.project_id)
     page = replace(page, id=derived_id("g", page.kind, page.key, page.observer, str(epoch)))
     if excluded(connection, page.project_id, [page.id]) or reread(connection, page):
         return None

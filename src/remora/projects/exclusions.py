@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlalchemy import Connection, bindparam, select
 
 from remora import clock
-from remora.projects.tables import exclusions
+from remora.projects.tables import exclusions, forgettings
 from remora.store.database import batches, upsert
 
 WHOLE_PROJECT = "*"
@@ -32,3 +32,13 @@ def excluded(connection: Connection, project: str, refs: Iterable[str]) -> dict[
         for batch in batches(refs)
         for row in connection.execute(_AMONG, {"project": project, "refs": batch})
     }
+
+
+def purged_until(connection: Connection, project: str) -> int:
+    """When the whole project was last purged, or 0."""
+    return excluded(connection, project, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0)
+
+
+def forgotten(connection: Connection, project: str, ids: Iterable[str]) -> set[str]:
+    query = select(forgettings.c.ref).where(forgettings.c.project_id == project)
+    return {ref for batch in batches(ids) for ref in connection.scalars(query.where(forgettings.c.ref.in_(batch)))}

@@ -15,10 +15,9 @@ from remora.archive.sessions import session_row
 from remora.archive.transcript import Said, Transcript
 from remora.attachments.intake import admitted, text_in
 from remora.attachments.intake import screened as screened_file
-from remora.documents.keeping import forgotten
 from remora.errors import RemoraError
 from remora.jobs.queue import enqueue
-from remora.projects.exclusions import exclude, excluded
+from remora.projects.exclusions import exclude, excluded, forgotten
 from remora.projects.folders import Folder
 from remora.projects.scopes import USER_WIDE
 from remora.remote.account import Account

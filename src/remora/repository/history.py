@@ -9,8 +9,8 @@ from sqlalchemy import Connection, select
 from remora import clock, limits
 from remora.app import App
 from remora.documents.cuts import cut_again
-from remora.documents.keeping import drop, forgotten, purged_until
-from remora.projects.exclusions import PURGED, excluded
+from remora.documents.keeping import drop
+from remora.projects.exclusions import PURGED, excluded, forgotten, purged_until
 from remora.repository.git import Git
 from remora.repository.log import Commit, issues_in, millis, read_commits, read_diff
 from remora.repository.tables import commits

@@ -9,9 +9,9 @@ from sqlalchemy import Connection, select
 from remora import clock
 from remora.app import App
 from remora.documents import intake
-from remora.documents.keeping import purged_until
 from remora.jobs.queue import enqueue
 from remora.llm import chosen
+from remora.projects.exclusions import purged_until
 from remora.repository.anchoring import refresh_anchors
 from remora.repository.findings import note_finding
 from remora.repository.git import Git, GitError

@@ -13,7 +13,7 @@ from remora.app import App
 from remora.graph.traces import drop_traces
 from remora.jobs.queue import enqueue
 from remora.jobs.tables import jobs
-from remora.projects.exclusions import WHOLE_PROJECT, excluded
+from remora.projects.exclusions import WHOLE_PROJECT, excluded, purged_until
 from remora.projects.finding import all_projects
 from remora.projects.scopes import is_served
 from remora.projects.things import Ref
@@ -158,7 +158,7 @@ def _note_discard(app: App, name: str) -> None:
 def _purge_copy(live: Connection, copy: Connection, whole: list[str], cause: str, reach: Reach | None) -> None:
     for own, other in pairs_between(live, copy):
         if own in whole:
-            clear_project(copy, other, excluded(live, own, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0))
+            clear_project(copy, other, purged_until(live, own))
         # The snapshot may be older than the thing, and still hold a message that said it.
         if reach and own == reach.project and reach.statements:
             things = {Ref(other if each.project == own else each.project, each.id) for each in reach.things}

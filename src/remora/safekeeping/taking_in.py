@@ -15,7 +15,7 @@ from remora.archive.tables import messages, sessions
 from remora.facts.fact import Fact
 from remora.facts.tables import fact_changes, facts
 from remora.facts.versions import update_fact
-from remora.projects.exclusions import WHOLE_PROJECT, excluded
+from remora.projects.exclusions import WHOLE_PROJECT, purged_until
 from remora.projects.finding import all_projects
 from remora.projects.merging import move_rows
 from remora.projects.outside import OutsideFlips
@@ -131,7 +131,7 @@ def _keep_out(app: App, live: Connection, staged: Connection, scopes: list[str])
     """Take out of the export what this home's markers cover."""
     kept_out = 0
     for project in scopes:
-        ours, theirs = (excluded(side, project, [WHOLE_PROJECT]).get(WHOLE_PROJECT, 0) for side in (live, staged))
+        ours, theirs = (purged_until(side, project) for side in (live, staged))
         if ours > theirs:
             kept_out += len(clear_project(staged, project, ours))
         elif live.execute(select(projects).filter_by(id=project)).first():
