@@ -16,7 +16,7 @@ from remora.operation import Call, Model, Reply
 from remora.projects.things import Kind, ReadRequest, Ref, register
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
-from remora.search.passages import texts_of
+from remora.search.passages import text_of
 
 PAGE_CHARS = 12_000
 _PAGE_MESSAGES = 200
@@ -107,9 +107,5 @@ def _parts_of(connection: Connection, row: Row[Any]) -> list[Ref]:
     return [Ref(row.project_id, id_) for query in queries for id_ in connection.scalars(query)]
 
 
-def _text_of(connection: Connection, row: Row[Any]) -> str:
-    return texts_of(connection, row.project_id, [row.id])[row.id]
-
-
 register(Kind("session", sessions, _show_session, parts=_parts_of))
-register(Kind("message", messages, _show_message, words=_text_of, from_user=lambda _, row: bool(row.role == "user")))
+register(Kind("message", messages, _show_message, words=text_of, from_user=lambda _, row: bool(row.role == "user")))

@@ -15,7 +15,7 @@ from remora.operation import Call, Model, Reply
 from remora.projects.things import Kind, ReadRequest, Ref, register
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
-from remora.search.passages import texts_of
+from remora.search.passages import text_of
 
 MediaKind = Literal["image", "file"]
 
@@ -88,7 +88,7 @@ class AttachmentPage(Reply):
 
 def _show(_: Call, connection: Connection, row: Row[Any], request: ReadRequest) -> AttachmentPage:
     """The offset counts characters of the document."""
-    text = texts_of(connection, row.project_id, [row.id])[row.id].partition("\n")[2]
+    text = text_of(connection, row).partition("\n")[2]
     end = request.offset + PAGE_CHARS
     return AttachmentPage(
         attachment=describe(row, zone_of(request.zone)),

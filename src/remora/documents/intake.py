@@ -12,7 +12,6 @@ from remora.app import App
 from remora.documents.files import check_readable, is_inside, name_in_project, read_file
 from remora.documents.keeping import Draft, Kept, Origin, clean_title, earlier_versions, keep
 from remora.documents.tables import intakes
-from remora.documents.views import text_of
 from remora.errors import Conflict, Forbidden, Invalid, Refused, RemoraError, TooLarge
 from remora.jobs.queue import enqueue
 from remora.operation import Call, InProject
@@ -22,6 +21,7 @@ from remora.projects.scopes import team_of
 from remora.projects.things import Ref, credit
 from remora.screening.injection import find_injection
 from remora.screening.screen import clean, clean_tags
+from remora.search.passages import text_of
 from remora.store.ids import derived_id, new_id
 
 JOB = "store document"

@@ -13,7 +13,7 @@ from remora.errors import Refused
 from remora.projects.exclusions import PURGED, excluded, forgotten, purged_until
 from remora.screening.blocks import one_line
 from remora.screening.screen import clean
-from remora.search.passages import Findable, change, erase, publish, texts_of
+from remora.search.passages import Findable, change, erase, publish, text_of
 from remora.settings import Settings
 from remora.store.audit import record_each
 from remora.store.database import batches, insert_missing
@@ -121,7 +121,7 @@ def keep(connection: Connection, project: str, draft: Draft, actor: str | None =
 
 
 def _with_cuts(connection: Connection, before: Row[Any], draft: Draft) -> Draft:
-    text = texts_of(connection, before.project_id, [before.id]).get(before.id, "")
+    text = text_of(connection, before)
     if PURGED not in text:
         return draft
     # A file may well have that word itself.

@@ -14,7 +14,7 @@ from remora.documents.tables import documents, intakes
 from remora.operation import Call, Model, Reply
 from remora.projects.things import Kind, ReadRequest, Ref, register
 from remora.search.dates import zone_of
-from remora.search.passages import texts_of
+from remora.search.passages import text_of
 
 _WHENCE = {"user": "", "agent": " stored by an agent", "repository": "", "survey": " from the survey"}
 
@@ -80,10 +80,6 @@ def tagged(connection: Connection, projects: Sequence[str], tags: Set[str]) -> l
     query = select(documents).where(documents.c.project_id.in_(projects), ~documents.c.hidden)
     rows = connection.execute(query.order_by(documents.c.time.desc(), documents.c.id))
     return [row for row in rows if tags <= set(row.tags)]
-
-
-def text_of(connection: Connection, row: Row[Any]) -> str:
-    return texts_of(connection, row.project_id, [row.id]).get(row.id, "")
 
 
 def page_of(connection: Connection, row: Row[Any], offset: int) -> dict[str, Any]:

@@ -15,7 +15,6 @@ from remora.archive.transcript import Said, Transcript
 from remora.documents import intake
 from remora.documents.keeping import Draft, add_documents, clean_title, drop
 from remora.documents.tables import documents
-from remora.documents.views import text_of
 from remora.errors import Conflict, Invalid, Refused
 from remora.migrating import records
 from remora.migrating.arrival import ACTOR, KEPT_OUT, Arrival
@@ -30,6 +29,7 @@ from remora.projects.exclusions import PURGED
 from remora.projects.switches import Switches
 from remora.projects.things import cite
 from remora.screening.screen import clean, clean_tags, screen_remark
+from remora.search.passages import text_of
 
 _PAGE_TOKENS = (100, 4000)
 

@@ -9,7 +9,6 @@ from sqlalchemy import Connection, Row, select
 from remora import clock
 from remora.app import App
 from remora.documents.tables import documents
-from remora.documents.views import text_of
 from remora.errors import RemoraError
 from remora.jobs.queue import enqueue
 from remora.operation import Reply
@@ -28,7 +27,7 @@ from remora.repository.survey import survey
 from remora.repository.syncing import RECENT_COMMITS, sync
 from remora.repository.tables import commits
 from remora.screening.screen import clean
-from remora.search.passages import texts_of
+from remora.search.passages import text_of, texts_of
 from remora.store.database import batches
 from remora.store.ids import derived_id
 

@@ -6,12 +6,13 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from remora import clock
-from remora.documents.views import page_of, text_of
+from remora.documents.views import page_of
 from remora.operation import Call, Model, Reply
 from remora.projects.things import Kind, ReadRequest, register
 from remora.repository.tables import commits
 from remora.screening.blocks import one_line
 from remora.search.dates import zone_of
+from remora.search.passages import text_of
 
 
 class CommitView(Model):

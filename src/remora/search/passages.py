@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Row, select
 
 from remora.jobs.queue import enqueue
 from remora.projects.revisions import raise_revision
@@ -70,6 +70,11 @@ def texts_of(connection: Connection, project: str, refs: Iterable[str]) -> dict[
         for row in connection.execute(query.where(*_of(project, batch))):
             parts.setdefault(row.ref, []).append(row.text)
     return {ref: "".join(texts) for ref, texts in parts.items()}
+
+
+def text_of(connection: Connection, row: Row[Any]) -> str:
+    """For a row of a thing's own table."""
+    return texts_of(connection, row.project_id, [row.id]).get(row.id, "")
 
 
 def _of(project: str, refs: Sequence[str]) -> tuple[ColumnElement[bool], ...]:
