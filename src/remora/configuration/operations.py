@@ -24,7 +24,7 @@ from remora.settings import (
     replace_config,
     save_settings,
 )
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 
 _KEY_OF = {"llm_url": "llm_key", "embedding_url": "embedding_key"}
 
@@ -170,7 +170,7 @@ def _saved(call: Call, before: Settings) -> ConfigSaved:
     app.part(OutsideFlips).take_in()
     with app.db.write() as connection:
         for view in changed:
-            record(connection, "*", call.actor, f"set {view.name}")
+            record(connection, WHOLE_HOME, call.actor, f"set {view.name}")
     wake()
     return ConfigSaved(
         changed=[view.name for view in changed], after_restart=[view.name for view in changed if view.restart]

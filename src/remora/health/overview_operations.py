@@ -18,7 +18,7 @@ from remora.operation import Call, InProject, Model, Name, Reply, Request, opera
 from remora.projects.finding import visible_projects
 from remora.screening.secrets import redact
 from remora.search.moments import now_for
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 
 _TAIL_BYTES = 64_000
 
@@ -194,7 +194,7 @@ def retry_job(call: Call, request: RetryRequest) -> Retried:
         again = jobs.update().where(*chosen).values(run_at=clock.now(), attempts=0, error=None)
         if not (count := connection.execute(again).rowcount):
             raise NotFound(f"No job {request.kind!r} has failed.")
-        record(connection, "*", call.actor, f"retry {request.kind}", count=count)
+        record(connection, WHOLE_HOME, call.actor, f"retry {request.kind}", count=count)
     queue.wake()
     return Retried(retried=count)
 

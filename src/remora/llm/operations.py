@@ -16,7 +16,7 @@ from remora.llm.provider import obstacle, provider_of
 from remora.llm.tables import model_usage
 from remora.operation import Call, Model, Name, Reply, Request, operation
 from remora.settings import save_settings
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 
 
 class ModelStatus(Reply):
@@ -75,7 +75,7 @@ def use_model(call: Call, request: UseModelRequest) -> ModelStatus:
             raise Invalid(f"{variable} in the service's environment would override this. Unset it and `remora stop`.")
     save_settings(app.home, **values)
     with app.db.write() as connection:
-        record(connection, "*", call.actor, f"model {values['llm']}")
+        record(connection, WHOLE_HOME, call.actor, f"model {values['llm']}")
     wake()
     return model_status(call, Request())
 

@@ -15,7 +15,7 @@ from remora.people.grants import granted, open_scope
 from remora.people.tokens import issue
 from remora.projects.people_tables import people, tokens
 from remora.projects.scopes import TEAM, USER_WIDE, project_of, scope_of
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 
 GATES.append(enter)
 
@@ -56,7 +56,7 @@ def add_person(call: Call, request: AddPersonRequest) -> NewToken:
             raise Conflict(f"The name {name!r} is taken. `remora token issue` gives a person another token.")
         open_scope(connection, scope_of(USER_WIDE, name))
         connection.execute(people.insert().values(name=name, created_at=clock.now()))
-        record(connection, "*", call.actor, "add person", name)
+        record(connection, WHOLE_HOME, call.actor, "add person", name)
         return _issued(call, connection, name, None)
 
 
@@ -74,7 +74,7 @@ def issue_token(call: Call, request: IssueRequest) -> NewToken:
 
 def _issued(call: Call, connection: Connection, person: str, label: str | None) -> NewToken:
     id_, token = issue(connection, person, label)
-    record(connection, "*", call.actor, "issue token", id_)
+    record(connection, WHOLE_HOME, call.actor, "issue token", id_)
     return NewToken(person=person, id=id_, token=token)
 
 
@@ -88,7 +88,7 @@ def revoke_token(call: Call, request: RevokeRequest) -> Reply:
     with call.app.db.write() as connection:
         if not connection.execute(tokens.delete().filter_by(id=request.id)).rowcount:
             raise NotFound("No token has this id. `remora person list` shows them.")
-        record(connection, "*", call.actor, "revoke token", request.id)
+        record(connection, WHOLE_HOME, call.actor, "revoke token", request.id)
     return Reply()
 
 

@@ -19,7 +19,7 @@ from remora.safekeeping.markers import rows_of
 from remora.safekeeping.project_operations import BEFORE_TEAMS_MERGE, merging
 from remora.safekeeping.purging import purge_project
 from remora.safekeeping.scrubbing import scrub
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.database import insert_missing, put
 
 
@@ -41,7 +41,7 @@ def remove_person(call: Call, request: RemoveRequest) -> Reply:
                 connection.execute(places.delete().filter_by(project_id=scope))
             follow_person(connection, person)
             enqueue(connection, "compact")
-        record(connection, "*", call.actor, "purge person" if request.purge else "remove person", person)
+        record(connection, WHOLE_HOME, call.actor, "purge person" if request.purge else "remove person", person)
     if request.purge:
         scrub(call.app)
     return Reply()

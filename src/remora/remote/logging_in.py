@@ -20,7 +20,7 @@ from remora.remote.server import Server, address_of
 from remora.remote.uploading import held
 from remora.sources.jobs import catch_up
 from remora.sources.watching import begin_afresh
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.ids import derived_id
 
 _VERIFY_SECONDS = 15.0
@@ -115,7 +115,7 @@ def _turn_away(app: App, before: Login | None, action: str) -> list[str]:
         catch_up(app, "")
     with app.db.write() as connection:
         begin_afresh(app, connection)
-        record(connection, "*", "owner", action)
+        record(connection, WHOLE_HOME, "owner", action)
     if before is None:
         return []
     account = account_of(app, before)

@@ -11,10 +11,9 @@ from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.projects.finding import named
 from remora.safekeeping.export_file import write_export
 from remora.safekeeping.markdown import markdown_blocks
-from remora.safekeeping.snapshotting import WHOLE_HOME
 from remora.safekeeping.taking_in import take_in
 from remora.search.dates import zone_of
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.drafts import drafting
 
 

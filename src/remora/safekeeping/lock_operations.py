@@ -7,9 +7,8 @@ from pydantic import Field, SecretStr
 from remora import clock, limits
 from remora.errors import Conflict, Forbidden
 from remora.operation import Call, Reply, Request, operation
-from remora.safekeeping.snapshotting import WHOLE_HOME
 from remora.search.dates import zone_of
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.lock import ReadLock
 
 

@@ -17,11 +17,11 @@ from remora.projects.people_tables import people
 from remora.projects.tables import revisions
 from remora.safekeeping.markers import carry_markers, obey_markers, rows_of
 from remora.safekeeping.scrubbing import SET_ASIDE
-from remora.safekeeping.snapshotting import WHOLE_HOME, handling_snapshots, snapshot_if_changed
+from remora.safekeeping.snapshotting import handling_snapshots, snapshot_if_changed
 from remora.safekeeping.spare_markers import save_markers, spare_markers
 from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.database import Database, as_file, backend_for, insert_missing, put
 from remora.store.drafts import drafting
 from remora.store.schema import metadata

@@ -21,10 +21,10 @@ from remora.safekeeping.markers import carry_markers, obey_markers, pairs_betwee
 from remora.safekeeping.other_nodes import announce, note_met, unmet_floors
 from remora.safekeeping.purging import clear_project, purge
 from remora.safekeeping.reach import Reach
-from remora.safekeeping.snapshotting import WHOLE_HOME, handling_snapshots
+from remora.safekeeping.snapshotting import handling_snapshots
 from remora.safekeeping.spare_markers import save_markers
 from remora.search.searcher import Searcher
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.migrate import NewerFormat
 from remora.store.scratch import scratch
 from remora.store.snapshots import Snapshot, remove_drafts, save_snapshot, snapshots_in

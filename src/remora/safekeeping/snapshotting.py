@@ -5,12 +5,9 @@ import threading
 from sqlalchemy import select
 
 from remora.app import App
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.snapshots import Snapshot, next_id, rotate, save_snapshot, snapshots_in
 from remora.store.tables import audit
-
-WHOLE_HOME = "*"
-"""Stands for the project in an audit entry that concerns no single one."""
 
 # Audited, but no change to what is remembered.
 _NO_CHANGE = ("export", "lock", "unlock", "set lock", "remove lock", "wrong passphrase")

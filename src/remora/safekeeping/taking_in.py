@@ -29,14 +29,14 @@ from remora.safekeeping.mentions import first_passages
 from remora.safekeeping.purging import clear_project, delete
 from remora.safekeeping.reach import with_derived
 from remora.safekeeping.scrubbing import scrub
-from remora.safekeeping.snapshotting import WHOLE_HOME, snapshot_before_import
+from remora.safekeeping.snapshotting import snapshot_before_import
 from remora.safekeeping.spare_markers import save_markers
 from remora.safekeeping.texts import Record, read_texts, write_texts
 from remora.screening.secrets import redact
 from remora.search.passages import erase
 from remora.search.searcher import Searcher
 from remora.search.tables import passages
-from remora.store.audit import record
+from remora.store.audit import WHOLE_HOME, record
 from remora.store.database import batches, insert_missing, put
 from remora.store.schema import metadata
 from remora.store.scratch import scratch

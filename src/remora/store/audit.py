@@ -11,6 +11,9 @@ from sqlalchemy import Connection, func, select
 from remora import clock
 from remora.store.tables import audit
 
+WHOLE_HOME = "*"
+"""Stands for the project in an audit entry that concerns no single one."""
+
 _INSERT = audit.insert()
 
 _last_tick = 0
