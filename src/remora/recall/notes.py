@@ -7,6 +7,7 @@ from pathlib import Path
 
 from remora import limits
 from remora.app import App
+from remora.documents.files import is_inside
 from remora.files import text_of
 from remora.screening.blocks import block, one_line
 from remora.screening.screen import clean
@@ -57,7 +58,7 @@ def read_notes(settings: Settings, workspace: str, agent: str | None) -> list[No
     notes = []
     for file in _configured(root, settings.notes) if settings.notes else _usual(root):
         name = one_line(clean(file.relative_to(root).as_posix() if file.is_relative_to(root) else file.name, settings))
-        if not _is_inside(file, root):
+        if not is_inside(file, root):
             notes.append(Note(name, problem="it lies outside the workspace; copy it in.", outside=True))
         elif (identity := _identity(file)) not in seen:
             seen.add(identity)
@@ -81,7 +82,7 @@ def _usual(root: Path) -> Iterator[Path]:
 def _configured(root: Path, entries: list[str]) -> Iterator[Path]:
     for entry in entries:
         path = root / entry.replace("\\", "/")
-        if _is_inside(path, root) and (names := _names_in(path)):
+        if is_inside(path, root) and (names := _names_in(path)):
             yield from (path / name for name in names if name.lower().endswith(_IN_A_FOLDER) and name[0] != ".")
         else:
             yield path
@@ -92,10 +93,6 @@ def _names_in(folder: Path) -> list[str]:
         return sorted(entry.name for entry in folder.iterdir())
     except OSError:
         return []
-
-
-def _is_inside(path: Path, root: Path) -> bool:
-    return Path(os.path.realpath(path)).is_relative_to(root)
 
 
 def _identity(file: Path) -> Path | None:
