@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path, PureWindowsPath
 
-from remora.errors import Invalid
+from remora.errors import Invalid, NotFound
 from remora.store.ids import derived_id
 
 
@@ -82,6 +82,19 @@ class Folder:
                 # A repository of dotfiles would otherwise swallow every project under the user's home.
                 return folder if folder == start or folder not in (Path.home(), folder.parent) else None
         return None
+
+
+def absolute_path(text: str) -> Path:
+    """The service has a working folder of its own, so a relative path would mean something else there."""
+    if not (path := Path(text)).is_absolute():
+        raise Invalid(f"path must be absolute, not {text!r}.")
+    return path.resolve()
+
+
+def existing_path(text: str) -> Path:
+    if not (path := absolute_path(text)).exists():
+        raise NotFound(f"{text} does not exist.")
+    return path
 
 
 @lru_cache(maxsize=256)

@@ -16,6 +16,7 @@ from remora.documents.keeping import Draft, Kept, clean_title
 from remora.errors import Invalid, NotFound, RemoraError, TooLarge
 from remora.operation import Call, InProject, LocalPath, Model, Name, Reply, Request, operation
 from remora.projects.finding import project_for, writable_project
+from remora.projects.folders import existing_path
 from remora.repository import views  # noqa: F401  (registers commits)
 from remora.repository.git import Git
 from remora.repository.own_docs import unread_docs
@@ -26,14 +27,6 @@ from remora.search.searcher import Searcher
 
 _SUFFIXES = (*MARKUP, ".txt", ".text", ".pdf")
 _SKIPPED_SHOWN = 20
-
-
-def _existing(path: str) -> Path:
-    if not Path(path).is_absolute():
-        raise Invalid(f"path must be absolute, not {path!r}.")
-    if not Path(path).exists():
-        raise NotFound(f"{path} does not exist.")
-    return Path(path).resolve()
 
 
 class ImportGitRequest(Request):
@@ -60,7 +53,7 @@ class ImportGitReply(Reply):
 @operation(command="import git", arguments=("path",), while_locked=True)
 def import_git(call: Call, request: ImportGitRequest) -> ImportGitReply:
     """Read a repository's history and docs into its project, and survey it. Running it again adds only what is new."""
-    app, path = call.app, _existing(request.path)
+    app, path = call.app, existing_path(request.path)
     if (git := Git.around(str(path))) is None:
         raise Invalid(
             f"{path} is not in a git checkout. `remora import files` reads a plain folder.", code="no_repository"
@@ -110,7 +103,7 @@ class ImportFilesReply(Reply):
 def import_files(call: Call, request: ImportFilesRequest) -> ImportFilesReply:
     """Store files as documents of this folder's project. Running it again replaces only what has changed."""
     app = call.app
-    _existing(request.path)
+    existing_path(request.path)
     project = writable_project(app, request)
 
     def keep(draft: Draft) -> Kept:
@@ -123,7 +116,7 @@ def import_files(call: Call, request: ImportFilesRequest) -> ImportFilesReply:
 
 
 def take_files(app: App, request: ImportFilesRequest, project: str, keep: Callable[[Draft], Kept]) -> ImportFilesReply:
-    settings, path = app.settings, _existing(request.path)
+    settings, path = app.settings, existing_path(request.path)
     if request.title and path.is_dir():
         raise Invalid("A title goes with a single file, not with a folder.")
     files = _files_in(path) if path.is_dir() else [path]

@@ -1,6 +1,5 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO
 
 from pydantic import Field
@@ -9,6 +8,7 @@ from remora.errors import Conflict, Invalid
 from remora.files import replace
 from remora.operation import Call, LocalPath, Name, Reply, Request, operation
 from remora.projects.finding import named
+from remora.projects.folders import absolute_path
 from remora.safekeeping.export_file import write_export
 from remora.safekeeping.markdown import markdown_blocks
 from remora.safekeeping.taking_in import take_in
@@ -31,16 +31,10 @@ class Written(Reply):
         return f"Wrote {self.path}."
 
 
-def _absolute(text: str) -> Path:
-    if not (path := Path(text)).is_absolute():
-        raise Invalid(f"path must be absolute, not {text!r}.")
-    return path.resolve()
-
-
 @contextmanager
 def writing(call: Call, request: ToFile) -> Iterator[IO[str]]:
     """The file appears whole or not at all, and only its owner can read it."""
-    path = _absolute(request.path)
+    path = absolute_path(request.path)
     database = call.app.db.backend.file
     if path.is_relative_to(call.app.home.root.resolve()) or (database and path == database.resolve()):
         raise Invalid(f"{path} is among Remora's own files. Choose a place outside {call.app.home.root}.")
@@ -113,5 +107,5 @@ class MergeReply(Reply):
 @operation(command="import json", arguments=("path",))
 def import_json(call: Call, request: FromFile) -> MergeReply:
     """Merge an export into this memory. Running it again adds nothing."""
-    merged = take_in(call.app, _absolute(request.path), call.actor)
+    merged = take_in(call.app, absolute_path(request.path), call.actor)
     return MergeReply(**vars(merged) | {"added": dict(+merged.added)})

@@ -4,8 +4,9 @@ from typing import Literal
 from pydantic import Field
 
 from remora import clock
-from remora.errors import Invalid, NotFound
+from remora.errors import NotFound
 from remora.operation import Call, LocalPath, Model, Reply, Request, operation
+from remora.projects.folders import existing_path
 from remora.safekeeping.snapshotting import snapshot_before_import
 from remora.sources.importing import import_archives
 from remora.sources.tables import watches
@@ -44,12 +45,8 @@ class ImportReply(Reply):
 
 
 def _import(call: Call, host: str, request: ImportRequest) -> ImportReply:
-    path = Path(request.path)
-    if not path.is_absolute():
-        raise Invalid(f"path must be absolute, not {request.path!r}.")
-    if not path.exists():
-        raise NotFound(f"{path} does not exist.")
-    tally = import_archives(call.app, host, path.resolve(), prepare=snapshot_before_import)
+    path = existing_path(request.path)
+    tally = import_archives(call.app, host, path, prepare=snapshot_before_import)
     if not tally.archives:
         raise NotFound(f"There are no {host} archives in {path}.", code="no_archives")
     skipped = [Skipped(path=file, reason=reason) for file, reason in tally.skipped.items()]
