@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remora.facts.statements import find_statements, own_words
+from remora.facts.pasted import own_words
+from remora.facts.statements import find_statements
 
 LOG = "2027-03-01 10:00:00 INFO remember that the cache is cold\n" * 200
 

@@ -2,7 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from remora.facts.wording import asks_to_forget, fingerprint, may_contradict, states, subject_of
+from remora.facts.retraction import asks_to_forget
+from remora.facts.support import states
+from remora.facts.wording import fingerprint, may_contradict, subject_of
 
 seeded = settings(derandomize=True, deadline=None)
 

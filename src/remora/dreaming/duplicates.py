@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 from remora.app import App
 from remora.facts.claims import plain, terms_of, weight_of
 from remora.facts.fact import Fact
-from remora.facts.wording import fingerprint, states
+from remora.facts.support import states
+from remora.facts.wording import fingerprint
 from remora.llm import Prompt, cited, complete, quoted
 from remora.screening.patterns import lazy
 from remora.store.database import batches

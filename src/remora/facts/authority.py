@@ -7,7 +7,7 @@ from sqlalchemy import Connection
 
 from remora.archive.messages import Message, read_messages
 from remora.archive.tables import messages
-from remora.facts.statements import own_words
+from remora.facts.pasted import own_words
 from remora.screening.blocks import one_line
 
 _RECENT_MESSAGES = 200

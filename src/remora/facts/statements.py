@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from remora.facts.pasted import mask_quotations, own_words, typed_text
+from remora.facts.pasted import mask_quotations, typed_text
 from remora.facts.sentences import SENTENCE, is_doubtful, is_hearsay, is_question
 from remora.screening.patterns import lazy
 from remora.screening.trivia import is_trivial
-
-__all__ = ["Statement", "find_statements", "own_words"]
 
 _CUES = (
     "记",

@@ -24,10 +24,10 @@ from remora.facts.storing import (
     fingerprint_of,
     stated_validity,
 )
-from remora.facts.support import announces_change
+from remora.facts.support import announces_change, states
 from remora.facts.versions import add_fact, supersede, update_fact
 from remora.facts.views import FactView
-from remora.facts.wording import states, subject_of
+from remora.facts.wording import subject_of
 from remora.operation import Call, InProject, Name, Reply
 from remora.projects.access import require_on
 from remora.projects.finding import writable_project

@@ -9,8 +9,9 @@ from remora import clock
 from remora.errors import Conflict, Refused
 from remora.facts.authority import HOW_TO_QUOTE
 from remora.facts.fact import Authority, Fact, duplicates_of, facts_by_id, select_facts
+from remora.facts.support import states
 from remora.facts.tables import facts
-from remora.facts.wording import fingerprint, states
+from remora.facts.wording import fingerprint
 from remora.projects.scopes import is_team, is_user_wide
 from remora.projects.things import Ref, citers_of
 from remora.search.dates import event_time, find_validity

@@ -13,11 +13,7 @@ from remora.facts.claims import (
     terms_of,
     weight_of,
 )
-from remora.facts.retraction import asks_to_forget
-from remora.facts.support import states
 from remora.screening.patterns import HAN, lazy
-
-__all__ = ["asks_to_forget", "denies", "fingerprint", "may_contradict", "states", "subject_of"]
 
 _SUBJECT = lazy(
     r"[-*•\s]{0,8}(?P<subject>[^\n:,;。!?\"“`(){}=<>*]{1,40}?)(?:\*\*)?[ ]?:(?![:/\\=])(?:\*\*)?(?P<gap>[ ]*)(?=\S)"

@@ -11,7 +11,7 @@ from remora.archive.capture import LISTENERS
 from remora.errors import Forbidden, Invalid, NotFound, Refused
 from remora.facts import operations  # noqa: F401  (its listener makes facts, so it must come before ours)
 from remora.facts.authority import HOW_TO_QUOTE, user_said
-from remora.facts.wording import asks_to_forget
+from remora.facts.retraction import asks_to_forget
 from remora.operation import Call, InProject, Model, Name, Reply, Request, Tool, operation
 from remora.projects.access import require_on
 from remora.projects.finding import named, scopes_of_team, visible_projects

@@ -16,8 +16,6 @@ from remora.store.audit import record
 from remora.store.snapshots import snapshots_in
 from remora.store.tables import audit
 
-__all__ = ["scrub"]
-
 _HOUR_SECONDS = clock.HOUR / clock.SECOND
 _READER_SECONDS = 10
 

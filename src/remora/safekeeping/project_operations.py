@@ -31,9 +31,9 @@ from remora.projects.scopes import (
 )
 from remora.projects.switches import Switches
 from remora.projects.tables import aliases, places, projects
-from remora.safekeeping.jobs import scrub
 from remora.safekeeping.markers import obey_markers
 from remora.safekeeping.other_nodes import announce
+from remora.safekeeping.scrubbing import scrub
 from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
 from remora.store.audit import record

@@ -12,8 +12,8 @@ from remora.facts.fact import SHARED, USER, Authority, Fact, duplicates_of, fact
 from remora.facts.perspective import observer_for
 from remora.facts.statements import EVERYWHERE
 from remora.facts.storing import fingerprint_of, stated_validity
+from remora.facts.support import states
 from remora.facts.tables import facts
-from remora.facts.wording import states
 from remora.projects.exclusions import excluded
 from remora.projects.scopes import is_team, seen_from, team_of, user_wide
 from remora.projects.tables import forgettings, projects
