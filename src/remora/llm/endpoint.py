@@ -1,6 +1,5 @@
 """A model behind an OpenAI-compatible `/chat/completions`. It gets `llm_key`, and no key found anywhere else."""
 
-import ipaddress
 import json
 import time
 from typing import Any
@@ -9,6 +8,7 @@ import httpx
 
 from remora import limits
 from remora.errors import Invalid
+from remora.llm.address import endpoint_url, is_loopback, key_headers
 from remora.llm.exchange import Answer, Failure, Query, Tokens, cause_of_status
 from remora.settings import Settings
 
@@ -24,29 +24,13 @@ _ADVICE = {
 }
 
 
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 class Endpoint:
     def __init__(self, settings: Settings) -> None:
-        try:
-            base = httpx.URL((settings.llm_url or "").strip())
-        except httpx.InvalidURL:
-            base = httpx.URL()
-        if base.scheme not in ("http", "https") or not base.host:
-            raise Invalid("llm_url must be an address that begins with http:// or https://.")
+        self._url = endpoint_url("llm_url", settings.llm_url or "", "/chat/completions")
         if not settings.llm_model:
             raise Invalid("Name the model to ask for at that address (llm_model).")
-        key = settings.llm_key.get_secret_value().strip() if settings.llm_key else ""
-        if not (key.isascii() and key.isprintable()):
-            raise Invalid("llm_key has characters that a key cannot have.")
-        self._url = base.copy_with(path=base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
-        self._host, self._model = base.netloc.decode(), settings.llm_model
-        self._headers = {"Authorization": f"Bearer {key}"} if key else {}
+        self._host, self._model = self._url.netloc.decode(), settings.llm_model
+        self._headers = key_headers("llm_key", settings.llm_key.get_secret_value() if settings.llm_key else None)
         self._plain = False
         self.name = f"{self._model}@{self._host}"
 

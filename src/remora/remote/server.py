@@ -12,7 +12,7 @@ import httpx
 
 from remora.errors import Invalid, RemoraError, TooLarge
 from remora.llm import BadReply, NoModel
-from remora.llm.endpoint import is_loopback
+from remora.llm.address import is_loopback
 from remora.login import Login
 from remora.remote.away import Away
 

@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import httpx
 import numpy as np
 
-from remora.errors import Invalid, Unavailable
-from remora.llm.endpoint import is_loopback
+from remora.errors import Unavailable
+from remora.llm.address import endpoint_url, is_loopback, key_headers
 from remora.search.embedding.model import Vectors, normalize
 from remora.store.database import batches
 
@@ -29,22 +29,12 @@ class Rejected(Unavailable):
 class RemoteModel:
     def __init__(self, url: str, model: str, key: str | None, screen: Callable[[str], str]) -> None:
         """`screen` takes out of a query what must not leave this computer. Passages were screened when stored."""
-        try:
-            base = httpx.URL(url)
-        except httpx.InvalidURL:
-            base = httpx.URL()
-        if base.scheme not in ("http", "https") or not base.host:
-            raise Invalid("embedding_url must be an address that begins with http:// or https://.")
-        self._url = base.copy_with(path=base.path.rstrip("/").removesuffix("/embeddings") + "/embeddings")
-        self._host = base.netloc.decode()
+        self._url = endpoint_url("embedding_url", url, "/embeddings")
+        self._host = self._url.netloc.decode()
         self._model = model
         self._screen = screen
-        key = (key or "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise Invalid("embedding_key has characters that a key cannot have.")
         self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {key}"} if key else {},
-            trust_env=not is_loopback(base.host),
+            headers=key_headers("embedding_key", key), trust_env=not is_loopback(self._url.host)
         )
         self._queries = ThreadPoolExecutor(4, "embedding query")
         self._resting_until = 0.0
