@@ -5,9 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from remora import clock
+from remora.clock import MINUTE
 from remora.errors import Invalid
 from remora.pages.page import Page, Settings
-from remora.pages.triggers import MINUTE, due_at, read_trigger
+from remora.pages.triggers import due_at, read_trigger
 
 PAGE = Page(project_id="p", id="g", name="n", question="q", created_at=0)
 times = st.integers(1, 4_000_000_000_000)
