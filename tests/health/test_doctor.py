@@ -195,3 +195,11 @@ def test_a_model_that_cannot_load_is_a_problem_with_advice(cli, tmp_path):
     [finding] = report["checks"]["embedding model"]
     assert (report["ok"], finding["state"]) == (False, "problem")
     assert finding["advice"]
+
+
+def test_mending_leaves_what_is_written_on_a_page_findable(owner):
+    owner.add_page(name="Refunds")
+    owner.edit_page(page="Refunds", add="Two people approve each zebra.")
+    assert "Orphans" not in section(owner, "index")
+    owner.doctor(fix=True)
+    assert owner.finds("zebra") == ["Two people approve each zebra."]

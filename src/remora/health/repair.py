@@ -64,11 +64,13 @@ def repair(app: App) -> list[str]:
 
 
 def _unowned_texts(connection: Connection) -> list[Ref]:
-    lacking_row = (
-        (passages.c.kind == name)
-        & ~exists().where(kind.table.c.project_id == passages.c.project_id, kind.table.c.id == passages.c.ref)
+    absent = {
+        name: ~exists().where(kind.table.c.project_id == passages.c.project_id, kind.table.c.id == passages.c.ref)
         for name, kind in KINDS.items()
-    )
+    }
+    # A page's lines are found as the page, under their own ids.
+    absent["page"] &= absent["line"]
+    lacking_row = ((passages.c.kind == name) & no_row for name, no_row in absent.items())
     unowned = select(passages.c.project_id, passages.c.ref).where(passages.c.part == 0, or_(*lacking_row))
     return [Ref(*row) for row in connection.execute(unowned)]
 
