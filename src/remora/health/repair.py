@@ -8,6 +8,7 @@ from remora import clock
 from remora.app import App
 from remora.archive.attachment_tables import attachments
 from remora.attachments.intake import JOB as READ_DOCUMENTS
+from remora.files import remove
 from remora.health.failures import Failures
 from remora.health.findings import counted
 from remora.health.probe import SCOPE as PROBE
@@ -16,7 +17,6 @@ from remora.jobs.tables import jobs
 from remora.projects.finding import all_projects
 from remora.projects.things import KINDS, Ref
 from remora.safekeeping.mentions import by_project
-from remora.search import index_files
 from remora.search.analysis import fingerprint
 from remora.search.passages import erase
 from remora.search.searcher import Searcher
@@ -53,7 +53,7 @@ def repair(app: App) -> list[str]:
         record(connection, "", "owner", "repair", count=sum(orphans.values()))
         projects, stray = all_projects(connection), _stray_indexes(app, connection)
     for folder in stray:
-        index_files.delete(folder)
+        remove(folder)
     _rebuild(app, projects)
     compacted = app.db.scrub(_PATIENCE_SECONDS)
     failures = app.part(Failures)

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from sqlalchemy import Connection, bindparam, select
 
+from remora.files import remove
 from remora.projects.revisions import revision_and_floor
 from remora.search import index_files
 from remora.search.analysis import codes, index_terms
@@ -84,7 +85,7 @@ class ProjectIndex:
 
     def drop(self) -> None:
         self._forget()
-        index_files.delete(self._folder)
+        remove(self._folder)
 
     def _forget(self) -> None:
         self.contents.text.close()

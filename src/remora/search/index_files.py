@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 import uuid
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from remora.files import remove
 from remora.search.arrays import Arrays, Columns
 from remora.search.catalog import Catalog
 from remora.search.nearest import Vectors
@@ -73,7 +73,7 @@ def save(folder: Path, contents: Contents) -> None:
     kept.update(file for _, files in tables for file in files)
     for path in folder.iterdir():
         if path.name not in kept:
-            delete(path)
+            remove(path)
 
 
 def load(folder: Path) -> Contents:
@@ -84,13 +84,6 @@ def load(folder: Path) -> Contents:
         except Exception as error:  # Damage shows as a zip, NumPy, JSON or system error, depending on where it is.
             log.warning("The search index in %s is unusable and will be built again: %r", folder, error)
     return empty(folder)
-
-
-def delete(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
 
 
 def size(folder: Path) -> int:
