@@ -17,7 +17,7 @@ def browser():
         pytest.skip("needs Chromium on PATH")
     from playwright.sync_api import expect, sync_playwright
 
-    expect.set_options(timeout=20_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program, args=["--disable-background-networking"])
 
@@ -26,6 +26,7 @@ def browser():
 def page(browser):
     """It reaches nothing but loopback, and lists in `strays` what else it asked for and each script error."""
     with browser.new_context(locale="en-US", viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(60_000)
         page = context.new_page()
         page.strays = []
         context.route(

@@ -47,6 +47,10 @@ def dsh_web(machine):
         process.wait()
 
 
+def press_in_dsh(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
 def send(page, machine, text):
     """The request that the model gets for this message."""
     composer = page.get_by_role("textbox").last
@@ -72,7 +76,7 @@ def test_the_bar_and_the_panel_work_inside_dsh_and_survive_an_outage(page, tmp_p
     with Machine(tmp_path) as machine, dsh_web(machine) as link:
         with page.expect_request("**/remora/bar") as asked:
             page.goto(link)
-            press(page, "Continue")
+            press_in_dsh(page, "Continue")
         workspace, origin = asked.value.post_data_json["workspace"], link.partition("/?")[0]
         bar, panel = page.locator(".remora-bar"), page.frame_locator(".remora-overlay iframe")
         expect(bar.get_by_role("switch")).to_be_checked()
@@ -81,7 +85,7 @@ def test_the_bar_and_the_panel_work_inside_dsh_and_survive_an_outage(page, tmp_p
         proposal = {"action": "propose", "text": "Run the migration tests before every merge"}
         Client(machine.home, as_agent=True).call("rule", workspace=workspace, **proposal)
 
-        press(bar, "1 to review")
+        press_in_dsh(bar, "1 to review")
         press(panel, "Accept")
         expect(panel.get_by_text("Nothing waits for you")).to_be_visible()
         correct_a_fact(panel, "Deploys happen on Tuesdays", "Deploys happen on Thursdays")
@@ -90,7 +94,7 @@ def test_the_bar_and_the_panel_work_inside_dsh_and_survive_an_outage(page, tmp_p
         assert [frame.evaluate("window.ran") for frame in page.frames] == [None, None]
         change_a_setting(panel)
         assert load_settings(machine.home).recall_chars == 1234
-        page.keyboard.press("Escape")
+        panel.get_by_role("main").press("Escape")
         expect(page.locator(".remora-overlay")).to_have_count(0)
 
         request = send(page, machine, "When do deploys happen?")
@@ -99,26 +103,30 @@ def test_the_bar_and_the_panel_work_inside_dsh_and_survive_an_outage(page, tmp_p
         bar.get_by_role("button", name=re.compile(r"\d recalled")).click()
         unlock(panel)
         expect(panel.get_by_role("heading", name="When do deploys happen?")).to_be_visible()
-        press(page.locator(".remora-overlay"), "Close")
+        press_in_dsh(page.locator(".remora-overlay"), "Close")
+        expect(page.locator(".remora-overlay")).to_have_count(0)
 
         for path in ("overview", "static/panel.js", "bar"):
             assert httpx.get(f"{origin}/remora/{path}", trust_env=False).status_code == 401
         assert page.request.post(f"{origin}/remora/do/status").status == 403
 
-        press(page, "Plugins")
+        press_in_dsh(page, "Plugins")
         page.get_by_text("Remora memory").click()
         expect(page.frame_locator(".remora-frame").get_by_role("heading", name="Hosts")).to_be_visible()
         page.get_by_role("treeitem").last.click()
-        press(page, "Account menu")
+        expect(page.locator(".remora-frame")).to_have_count(0)
+        expect(bar).to_be_visible()
+        press_in_dsh(page, "Account menu")
         page.get_by_role("menuitem", name="Settings").click()
         page.get_by_role("dialog").get_by_text("Memory", exact=True).click()
         expect(page.frame_locator(".remora-frame").get_by_text("working")).to_be_visible()
-        page.keyboard.press("Escape")
+        page.get_by_role("dialog").get_by_text("Memory", exact=True).first.press("Escape")
+        expect(page.get_by_role("dialog")).to_have_count(0)
 
         bar.get_by_role("switch").click()
         expect(bar.get_by_role("switch")).not_to_be_checked()
         session = asked.value.post_data_json["session"]
-        assert not machine.call("switch", workspace=workspace, session=session, level="session")["capture"]
+        eventually(lambda: not machine.call("switch", workspace=workspace, session=session, level="session")["capture"])
         machine.kill_service()
         expect(bar.get_by_role("status")).to_contain_text("Memory is unavailable")
         assert page.strays == []

@@ -78,6 +78,18 @@ def test_the_read_lock_closes_every_view(app, owner, things):
         assert (status, "script&gt;" in html, "pnpm" in html) == (423, False, False), path
 
 
+@pytest.mark.parametrize("path", ["projects?tab=snapshots", "settings?tab=lock"])
+def test_snapshots_and_the_lock_are_offered_only_where_they_work(app, path):
+    offered = {each.get("data-op") for _, each in Elements(show(app, path)[1]).all} & {"take_snapshot", "set_lock"}
+    assert bool(offered) != app.db.shared
+
+
+def test_errors_and_findings_are_in_the_visitors_language(app):
+    for language, refusal, finding in (("zh", "这里没有", "历史记录永久保留"), ("en", "Nothing here", "kept for good")):
+        assert refusal in show(app, "thing?id=f-none", lang=language)[1]
+        assert finding in Visit(app, {}, language).show("parts", "doctor")[1]
+
+
 def test_search_as_of_a_date_finds_the_version_of_that_day(app, owner):
     old = owner.store(text="Tests run with Jest", valid_from="2024-01-01")["id"]
     owner.store(text="Tests run with Vitest", valid_from="2025-01-01", supersedes=old)

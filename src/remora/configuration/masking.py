@@ -22,9 +22,10 @@ _SECTION = re.compile(r"\s*\[+[\w.-]{1,40}\]+\s*")
 _ITEMS = re.compile(r"""\s*(("[^"]*"|'[^']*')\s*,?\s*)*\]?\s*""")
 _HARMLESS = re.compile(r"(true|false|\d{1,5})\s*")
 _HINT = re.compile(
-    r"(key|token|secret|passw\w{0,6}|密钥|密码|口令)(?![a-z])\W{0,4}(is |[:=：是为])|://[^/\s]{1,200}@|[?&]\w{1,40}=",
+    r"(key|token|secret|passw\w{0,6}|密钥|密码|口令)(?![a-z])\W{0,4}(is |[:=：是为])|://.{1,200}@|[?&]\w{1,40}=",
     re.I,
 )
+_URL_PASSWORD = re.compile(r"://[^:/\s]{0,200}:(\S{4,200})@")
 _RUN = re.compile(r"[A-Za-z0-9+]{12,}")
 _PLACEHOLDER = re.compile(r"<hidden \d+>")
 
@@ -51,6 +52,7 @@ class Masked:
             if _name_in(line) in SECRET
             for value in re.findall(r"""=\s*["']+([^"']{6,})""", line)
         }
+        self._keys |= set(_URL_PASSWORD.findall(original))
         shown, in_list, quote = [], False, ""
         for line in lines:
             shown.append(self._hide("", line) if quote else self._mask(line, in_list))

@@ -14,13 +14,14 @@ from remora.people.mirroring import Mirror, follow_person
 from remora.people.tables import copies, shares
 from remora.projects.finding import visible_projects
 from remora.projects.scopes import is_team, team_of
-from remora.projects.things import Ref, locate
+from remora.projects.things import KINDS, Ref, authors_of, locate
 from remora.safekeeping.forget_operations import AFTERWARDS
 from remora.store.audit import record
-from remora.store.database import put
+from remora.store.database import batches, put
 
 AFTERWARDS.append(follow_person)
 
+MOST_IDS = 1000
 _CHOICES = ("facts", "summaries", "conversations")
 
 
@@ -75,6 +76,42 @@ def sharing(call: Call, request: SharingRequest) -> SharingReply:
         if changes:
             _apply(call, connection, projects[0], projects[1], changes, standing=True)
         return _state(connection, projects)
+
+
+class WhoseRequest(InProject):
+    ids: list[Name] = Field(max_length=MOST_IDS)
+
+
+class Holder(Model):
+    team: bool = Field(description="Whether it is the team's. If not, it is the caller's private thing.")
+    author: str | None = Field(description="Who stored it for the team, or shared it.")
+    shared: bool = Field(description="The caller has shared it, or it is the team's copy of what they shared.")
+
+
+class WhoseReply(Reply):
+    holders: dict[str, Holder] = Field(description="By id. One that the caller cannot see here is left out.")
+
+
+@operation(people="read")
+def whose(call: Call, request: WhoseRequest) -> WhoseReply:
+    """Say of each id whether it is private or the team's."""
+    projects = visible_projects(call.app, request)
+    team, holders = team_of(projects[0]), {}
+    with call.app.db.read() as connection:
+        authors = authors_of(connection, team, request.ids)
+        mine = select(copies.c.original, copies.c.copy).where(copies.c.scope.in_(projects), copies.c.team == team)
+        for batch in batches(request.ids):
+            pairs = connection.execute(mine.where(copies.c.original.in_(batch) | copies.c.copy.in_(batch)))
+            shared = {id_ for pair in pairs for id_ in pair}
+            for table in (kind.table for kind in KINDS.values()):
+                found = select(*table.c["project_id", "id"]).where(table.c.project_id.in_(projects), table.c.id.in_(batch))
+                for scope, id_ in connection.execute(found):
+                    # Where both have the id, reading it gives the private one.
+                    if not is_team(scope):
+                        holders[id_] = Holder(team=False, author=None, shared=id_ in shared)
+                    elif id_ not in holders:
+                        holders[id_] = Holder(team=True, author=authors.get(id_), shared=id_ in shared)
+    return WhoseReply(holders=holders)
 
 
 def _projects(call: Call, request: InProject) -> list[str]:

@@ -49,7 +49,7 @@ async def answer(app: App, request: Request) -> Response:
             status, html = await asyncio.to_thread(visit.show, folder, name)
             response = HTMLResponse(html.encode("utf-8", "replace"), status)
     except RemoraError as error:
-        response = error_response(error)
+        response = error_response(RemoraError(visit.tell(error), code=error.code, status=error.status))
     for header, value in _HEADERS.items():
         response.headers.setdefault(header, value)
     return response

@@ -51,6 +51,7 @@ def environment() -> Environment:
         "clipped": _clipped,
         "indexed": lambda items, key: {getattr(each, key): each for each in items},
         "said": pass_context(lambda context, english: context["_"](english)),
+        "told": pass_context(lambda context, message: marked(context["visit"].tell(message or ""))),
         "zipped": lambda names: [(name, name) for name in names],
     }
     jinja.globals["ring"] = ring

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from typing import Any
@@ -12,9 +13,11 @@ from jinja2 import TemplateNotFound, Undefined
 from remora import __version__, clock
 from remora.app import App
 from remora.errors import Invalid, NotFound, RemoraError
+from remora.interfaces.chinese import in_chinese
 from remora.interfaces.http.running import operation_named, watched
+from remora.interfaces.panel.team import Team
 from remora.interfaces.panel.templating import environment, translator
-from remora.operation import Call, InProject, Reply
+from remora.operation import Call, InProject, Level, Reply
 from remora.projects.scopes import USER_WIDE
 from remora.remote.away import Away
 from remora.search.dates import zone_of
@@ -32,6 +35,13 @@ class Visit:
         self.carried = {name: self.query[name] for name in _CARRIED if name in self.query}
         self.language = "zh" if self.query.get("lang", accept_language).lower().startswith("zh") else "en"
         self.say = translator(self.language)
+        self.on_postgresql = app.db.shared
+        self.team: Team | None = None
+        self.away: Away | None = None
+        # A damaged login is reported by the first operation.
+        with suppress(Invalid):
+            if login := app.login:
+                self.team = Team(login.url, login.person, self.ask, lambda: self.carried.get("project", USER_WIDE))
         try:
             self.zone = zone_of(self.carried.get("zone"))
         except Invalid:
@@ -48,7 +58,23 @@ class Visit:
             return operation.run(self._call, fields)
 
     def ask(self, name: str, /, **fields: Any) -> Reply:
-        return self.run(name, _given(fields))
+        reply = self.run(name, _given(fields))
+        if self.team:
+            self.team.note(reply)
+        return reply
+
+    def may(self, operation: str) -> bool:
+        """Whether the person's level in the project is enough for it."""
+        return self.team is None or self.team.may(operation)
+
+    def may_change(self, id_: str, level: Level) -> bool:
+        """For what needs this level only if the thing is the team's."""
+        team = self.team
+        return team is None or team.has(level) or not ((holder := team.holder(id_)) and holder.team)
+
+    def tell(self, message: object) -> str:
+        """An error or a finding, in the visitor's language."""
+        return in_chinese(str(message)) if self.language == "zh" else str(message)
 
     def attempt(self, name: str, /, **fields: Any) -> tuple[Reply | None, RemoraError | None]:
         """For a view that shows a refusal beside the form that caused it."""
@@ -74,7 +100,8 @@ class Visit:
         """Also settles on one: that of the link while it exists, or else the one used last."""
         try:
             listed: list[Any] = dict(self.ask("list_projects"))["projects"]
-        except Away:
+        except Away as away:
+            self.away = away
             return []  # The settings and the diagnostics are still this machine's to show.
         known = [*(each.id for each in listed), USER_WIDE]
         if self.carried.get("project") not in known:
@@ -102,8 +129,8 @@ class Visit:
         except TemplateNotFound:
             raise NotFound("There is no such page.") from None
         helpers = {"ask": self.ask, "attempt": self.attempt, "link": self.link, "_": self.say, "version": __version__}
-        project = self.carried.get("project", USER_WIDE)
-        return template.render(**helpers, **values, visit=self, q=self.query, view=name, project=project)
+        place = {"q": self.query, "view": name, "project": self.carried.get("project", USER_WIDE)}
+        return template.render(**helpers, **values, **place, visit=self, team=self.team)
 
 
 def _given(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,6 +6,7 @@
 //   data-result   have the reply rendered by this template, into the element whose id is data-into
 //   data-reloads  load the page again even so      data-closes   close the drawer round it
 //   data-download save the file that the operation writes, under this name
+//   data-yes      the word that confirms, for a button without one
 const GLANCE_MS = 20_000
 const TOAST_MS = 8000
 
@@ -13,6 +14,17 @@ const $ = id => document.getElementById(id)
 const page = () => $('app').dataset
 let latestVisit = 0
 let toastTimer
+let underWay = 0
+
+/** The root has `data-busy` until this script runs, and while a visit or an action is under way. */
+const tracked = work => async (...given) => {
+  document.documentElement.toggleAttribute('data-busy', ++underWay > 0)
+  try {
+    return await work(...given)
+  } finally {
+    document.documentElement.toggleAttribute('data-busy', --underWay > 0)
+  }
+}
 
 async function fetchHtml(url) {
   const response = await fetch(url)
@@ -20,7 +32,7 @@ async function fetchHtml(url) {
 }
 
 /** `again` is the same place with new content, so the drawers, the scroll and the focus stay. */
-async function visit(url, { again = false, remember = true } = {}) {
+const visit = tracked(async (url, { again = false, remember = true } = {}) => {
   const turn = ++latestVisit
   const next = await fetchHtml(url).catch(() => toast(page().offline, { bad: true }))
   if (!next || turn !== latestVisit) return
@@ -40,7 +52,7 @@ async function visit(url, { again = false, remember = true } = {}) {
   if (!again && focused !== 'more') scrollTo(0, 0)
   ;(document.querySelector('main [autofocus]') ?? $(focused) ?? $('main')).focus({ preventScroll: true })
   arrive()
-}
+})
 
 const reload = () => visit(location.href, { again: true })
 
@@ -56,8 +68,10 @@ function arrive() {
 /** Also keeps the service from leaving, and takes memory off the screen once the read lock closes. */
 async function glance() {
   const project = new URLSearchParams(page().context).get('project')
+  const turn = latestVisit
   const { data } = await post('do/glance', { project }).then(response => response.json(), () => ({}))
-  if (!data) return
+  // An answer about an earlier page must not load that page again over the present one.
+  if (!data || turn !== latestVisit) return
   if (data.locked !== 'locked' in page()) return reload()
   const count = $('to-review-count')
   if (count) Object.assign(count, { textContent: data.to_review, hidden: !data.to_review })
@@ -95,7 +109,7 @@ function fieldsOf(action, form) {
   return { ...(action.under ? { [action.under]: typed } : typed), ...JSON.parse(action.fields ?? '{}') }
 }
 
-async function run(action, button, form) {
+const run = tracked(async (action, button, form) => {
   const question = action.confirm ?? (form && inputsOf(form).find(it => it.dataset.confirm && isChanged(it))?.dataset.confirm)
   if (button.ariaBusy || (question && !(await agrees(question, button)))) return
   const fields = fieldsOf(action, form)
@@ -114,11 +128,12 @@ async function run(action, button, form) {
   } finally {
     button.ariaBusy = null
   }
-}
+})
 
 async function finish(action, fields, { data, html }, form) {
   const result = html && new DOMParser().parseFromString(html, 'text/html').body
   if ('closes' in action) form.closest('details').open = false
+  if (data.waiting === true) return reload().then(() => toast(page().waiting))
   if (action.then) await visit(action.then.replace('{id}', encodeURIComponent((data.page ?? data).id)))
   else if ('reloads' in action || !(result || 'stays' in action)) await reload()
   if (action.into === 'toast') toast(result.textContent)
@@ -155,7 +170,7 @@ function agrees(question, button) {
   const dialog = $('confirm')
   const yes = dialog.querySelector('[value=yes]')
   $('question').textContent = question
-  yes.textContent = button.textContent
+  yes.textContent = button.dataset.yes ?? button.textContent
   yes.classList.toggle('danger', button.classList.contains('danger'))
   dialog.returnValue = ''
   dialog.onclick = ({ target }) => void (target.matches('button') && dialog.close(target.value))
@@ -204,4 +219,4 @@ addEventListener('keydown', event => {
 })
 
 setInterval(glance, GLANCE_MS)
-arrive()
+tracked(arrive)()
