@@ -33,8 +33,9 @@ settings.load_profile("quick")
 def isolated_environment(monkeypatch, tmp_path):
     """No test sees the developer's own memory or hosts. The model is off unless a test removes that variable."""
     for name in list(os.environ):
-        if name.startswith("REMORA_"):
+        if name.startswith("REMORA_") or name == "LC_ALL":
             monkeypatch.delenv(name)
+    monkeypatch.setenv("LC_MESSAGES", "C")
     monkeypatch.setenv("REMORA_HOME", str(tmp_path / "remora home"))
     monkeypatch.setenv("REMORA_EMBEDDING_MODEL", "off")
     for name in ("DSH_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):

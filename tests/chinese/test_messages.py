@@ -98,3 +98,10 @@ def test_messages_inside_messages_are_translated_and_names_and_foreign_words_are
 @given(st.text("xyz{}0 ,.:;'`\n\r中", max_size=40))
 def test_text_that_is_no_message_stays_as_it_is(text):
     assert in_chinese(text) == text
+
+
+def test_a_chinese_terminal_gets_chinese_and_json_stays_english(cli):
+    chinese = {"env": {"LC_MESSAGES": "zh_CN.UTF-8"}, "check": False}
+    assert "历史记录永久保留" in cli("doctor", **chinese).stdout
+    assert "这里没有 ID" in cli("read", "f-none", **chinese).stderr
+    assert "Nothing here has the id" in cli("read", "f-none", "--json", **chinese).stdout

@@ -70,7 +70,8 @@ def fill(app, workspace, files, suffix=""):
     store("Releases go out on Tuesdays", subject="release day", topics=["Releases"])
     store("Releases go out on Thursdays", subject="release day")
     store("The orders service installs with pnpm, because npm took four minutes", pinned=True)
-    tidy(owner, store("Staging runs PostgreSQL 15"), store("Staging was upgraded to PostgreSQL 17"))
+    if not app.login:
+        tidy(owner, store("Staging runs PostgreSQL 15"), store("Staging was upgraded to PostgreSQL 17"))
     owner.forget(id=store("The office printer is on the second floor"))
     rule = owner.add_rule(text=f"提交信息一律用中文{suffix}", topics=["Releases"])["rules"][0]["id"]
     agent.rule(action="propose", text=f"Run the migration tests before every merge{suffix}")

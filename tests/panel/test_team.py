@@ -32,9 +32,11 @@ def test_every_view_opens_and_offers_only_what_a_member_may_do(laptop, teammate,
     of_the_team = {kind: things[kind] for kind in ("fact", "rule", "task", "topic", "page")}
     for member, level, seen in ((laptop, "admin", things), (teammate("read"), "read", of_the_team)):
         project, buttons = member.link()["project"], {}
-        pages = [show(member.app, path, project=project) for path in sample.views(seen)]
+        # The entity is named only in a private conversation.
+        paths = [path for path in sample.views(seen) if member is laptop or not path.startswith("graph?name")]
+        pages = [show(member.app, path, project=project) for path in paths]
         pages.append(Visit(member.app, {"project": project}, "").show("parts", "doctor"))
-        for path, (status, html) in zip([*sample.views(seen), "doctor"], pages, strict=True):
+        for path, (status, html) in zip([*paths, "doctor"], pages, strict=True):
             assert (status, alice.token in html) == (200, False), path
             buttons |= dict(offered(html))
         assert ("edit_fact" in buttons, "forget" in buttons) == (level == "admin",) * 2

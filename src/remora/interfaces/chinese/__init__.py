@@ -22,12 +22,12 @@ _JOINTS = {"; ": "；", ": ": "：", ", ": "，"}
 _MARGIN = re.compile(r"(\s*(?:→ )?)((?:WARNING|PROBLEM): )?(.*)")
 
 
-def spoken_here() -> bool:
-    """Whether the terminal's language is Chinese."""
+def for_this_terminal(text: str) -> str:
+    """In Chinese if that is the locale's language."""
     named = next(filter(None, map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))), None)
     if named is None and sys.platform == "win32":
         named = locale.getlocale()[0]
-    return (named or "").lower().startswith(("zh", "chinese"))
+    return in_chinese(text) if (named or "").lower().startswith(("zh", "chinese")) else text
 
 
 def in_chinese(text: str) -> str:

@@ -40,6 +40,10 @@ def run_operation(operation: Mapping[str, Any], options: Namespace) -> dict[str,
     if as_json:
         print_json(data)
     else:
+        if operation["name"] == "doctor":
+            from remora.interfaces.chinese import for_this_terminal
+
+            text = for_this_terminal(text)
         print(printable(text), flush=True)
         # The usual reason is that the person is not where the conversations were.
         if "all_projects" in operation["schema"]["properties"] and _found_nothing_here(fields, data):

@@ -37,7 +37,9 @@ def _complain(error: RemoraError, words: list[str]) -> int:
         from remora.interfaces.cli.derived import print_json
 
         print_json({"error": {"code": error.code, "message": str(error)}})
-    print(f"remora: {error}", file=sys.stderr)
+    from remora.interfaces.chinese import for_this_terminal
+
+    print(f"remora: {error if '--json' in words else for_this_terminal(str(error))}", file=sys.stderr)
     return 2 if isinstance(error, Usage) else 1
 
 
