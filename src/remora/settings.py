@@ -24,6 +24,7 @@ GROUPS = {
     "repository": "Repositories",
     "upkeep": "Upkeep",
     "service": "Service",
+    "server": "Serving a team",
 }
 
 _NEAR = 0.8
@@ -141,34 +142,35 @@ class Settings(BaseSettings):
     index_memory_mib: int = _setting(
         256, "service", "Index memory, in MiB", "Past this, the projects used longest ago leave memory.", ge=1
     )
-    metrics_token: SecretStr | None = _setting(
-        None, "service", "Metrics token", "Opens `/metrics` to Prometheus, and nothing else.", restart=True
-    )
-    json_logs: bool = _setting(
-        False, "service", "JSON logs", "Log JSON lines to standard error, in place of the log file.", restart=True
-    )
     protocols: list[Literal["honcho", "hindsight", "exomind"]] = _setting(
         [], "service", "Protocols", "Also answer clients of honcho, hindsight or exomind. Set a port too.", restart=True
     )
+    idle_minutes: float = _setting(
+        30, "service", "Idle time, in minutes", "A service started on demand leaves after this long unused.", gt=0
+    )
+
     listen: str | None = _setting(
         None,
-        "service",
+        "server",
         "Public listener",
         "An address and port for people's tokens, such as `0.0.0.0:8443`.",
         restart=True,
     )
     public_url: str | None = _setting(
-        None, "service", "Public URL", "The address under which people reach `listen`.", restart=True
+        None, "server", "Public URL", "The address under which people reach `listen`.", restart=True
     )
     tls_certificate: str | None = _setting(
-        None, "service", "TLS certificate", "The PEM file with the certificate chain for `listen`.", restart=True
+        None, "server", "TLS certificate", "The PEM file with the certificate chain for `listen`.", restart=True
     )
-    tls_key: str | None = _setting(None, "service", "TLS key file", "The PEM file with its private key.", restart=True)
+    tls_key: str | None = _setting(None, "server", "TLS key file", "The PEM file with its private key.", restart=True)
     behind_proxy: bool = _setting(
-        False, "service", "Behind a proxy", "A proxy does the TLS, so `listen` may speak plain HTTP.", restart=True
+        False, "server", "Behind a proxy", "A proxy does the TLS, so `listen` may speak plain HTTP.", restart=True
     )
-    idle_minutes: float = _setting(
-        30, "service", "Idle time, in minutes", "A service started on demand leaves after this long unused.", gt=0
+    metrics_token: SecretStr | None = _setting(
+        None, "server", "Metrics token", "Opens `/metrics` to Prometheus, and nothing else.", restart=True
+    )
+    json_logs: bool = _setting(
+        False, "server", "JSON logs", "Log JSON lines to standard error, in place of the log file.", restart=True
     )
 
     @classmethod

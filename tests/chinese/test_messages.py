@@ -61,8 +61,10 @@ def test_whatever_is_wrong_with_a_field_or_a_setting_is_said_in_chinese(app):
 
 @pytest.mark.parametrize(
     "text",
-    ["capture = flase", "capture", 'git = "off', "git = 'off", "notes = [1", "[a", "port = 1 2", "port=1\nport=2", "="]
-    + ['tls_key = "C:\\Users"', 'tls_key = "C:\\keys"', "captur = false", "port = -1\nrecall_chars = 'x'"],
+    [
+        *("capture = flase", "capture", 'git = "off', "git = 'off", "notes = [1", "[a", "port = 1 2", "port=1\nport=2"),
+        *("=", 'tls_key = "C:\\Users"', 'tls_key = "C:\\keys"', "captur = false", "port = -1\nrecall_chars = 'x'"),
+    ],
 )
 def test_a_mistake_in_the_settings_file_is_said_in_chinese(text):
     with pytest.raises(Invalid) as refusal:

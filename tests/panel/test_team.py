@@ -14,6 +14,7 @@ from tests.panel.conftest import Served
 from tests.panel.test_browser import answer, follow, go, press
 from tests.panel.test_views import Elements, show
 from tests.remote.conftest import alice, laptop, laptops, network, patient, person, server, teammate  # noqa: F401
+from tests.remote.test_repository import Repo, clone, origin  # noqa: F401
 
 # The fixtures above are named again as arguments.
 # ruff: noqa: F811
@@ -45,7 +46,9 @@ def test_every_view_opens_and_offers_only_what_a_member_may_do(laptop, teammate,
             fields = OPERATIONS[name].request.model_fields
             given = {field: "?" for field, shape in fields.items() if shape.is_required() and field != "workspace"}
             try:
-                Visit(member.app, {"project": project}, "").run(name, given | {"project": project} if "project" in fields else given)
+                Visit(member.app, {"project": project}, "").run(
+                    name, given | {"project": project} if "project" in fields else given
+                )
             except RemoraError as error:
                 assert error.code not in ("logged_in", "forbidden"), (level, name)
 
@@ -61,6 +64,16 @@ def test_while_the_server_is_away_the_panel_says_so_and_lists_what_waits(laptop,
     assert ("连不上" in overview, "part/outbox" in overview, 'class="empty"' in overview) == (True, True, False)
     assert "The server is away" in show(laptop.app, "memories", project=project)[1]
     assert "tagged by hand" in Visit(laptop.app, {}, "").show("parts", "outbox")[1]
+
+
+def test_a_second_clone_is_offered_the_project_and_one_button_links_it(origin, clone, laptop, laptops, alice):
+    laptop.store(text="Deploys happen on Tuesdays")
+    other = laptops(alice)
+    Repo(other.folder, origin)
+    own = other.link()["project"]
+    fields = dict(offered(show(other.app, "overview", project=own)[1]))["link"]
+    Visit(other.app, {}, "").run("link", fields)
+    assert other.finds("deploys") == ["Deploys happen on Tuesdays"]
 
 
 def test_whose_leaves_out_what_is_private_to_another(laptop, teammate, alice):

@@ -115,6 +115,7 @@ REQUESTS = {
     "delete_page": [_PAGE],
     "share": [{"id": ID}],
     "unshare": [{"id": ID}],
+    "whose": [{"ids": [ID]}],
     "sharing": [{"facts": True, "summaries": True, "conversations": True}],
     "open_project": [{"id": "p-0123456789abcd", "name": "shop"}],
     "grant": [{"person": "bob", "level": "admin"}],

@@ -15,7 +15,7 @@ READING = {
     *("glance", "activity", "list_hosts", "list_jobs", "log_tail", "list_recalls", "show_config"),
     *("ask", "first_answer", "list_tidyings"),
     *("why", "documents", "job"),
-    *("whoami", "list_people", "granted_projects", "members"),
+    *("whoami", "list_people", "granted_projects", "members", "whose"),
     *("look_up", "list_messages", "list_sessions", "list_speakers", "page_layers"),
     *("sessions", "media", "agent_media", "list_facts", "conflicts", "status", "doctor", "probe", "list_rules"),
     *("recall", "brief", "context", "review", "search", "read", "list_topics", "suggest_topics", "list_audit"),

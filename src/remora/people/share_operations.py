@@ -104,7 +104,9 @@ def whose(call: Call, request: WhoseRequest) -> WhoseReply:
             pairs = connection.execute(mine.where(copies.c.original.in_(batch) | copies.c.copy.in_(batch)))
             shared = {id_ for pair in pairs for id_ in pair}
             for table in (kind.table for kind in KINDS.values()):
-                found = select(*table.c["project_id", "id"]).where(table.c.project_id.in_(projects), table.c.id.in_(batch))
+                found = select(*table.c["project_id", "id"]).where(
+                    table.c.project_id.in_(projects), table.c.id.in_(batch)
+                )
                 for scope, id_ in connection.execute(found):
                     # Where both have the id, reading it gives the private one.
                     if not is_team(scope):

@@ -131,6 +131,8 @@ def _list_projects(relay: Relay) -> Reply:
         with suppress(KeyError):
             here = own[known_here(relay.account, view.id) or ""]
             view.folders, view.capture, view.recall = here.folders, here.capture, here.recall
+            offer = relay.account.links.offer_for(here.id)
+            view.same_remote = list(offer.names) if offer else []
     return theirs
 
 
