@@ -1,5 +1,6 @@
 """Comparing statements by their wording alone. Each test errs toward "no", which leaves the decision to a person."""
 
+from collections.abc import Callable
 from itertools import takewhile
 from operator import eq
 
@@ -7,6 +8,7 @@ from remora.facts.claims import (
     LINK,
     LONGEST,
     Stance,
+    Term,
     opposed,
     plain,
     stems_of,
@@ -82,11 +84,11 @@ def denies(one: str, other: str) -> bool:
     return max(len(one), len(other)) <= LONGEST and opposed(terms_of(one), terms_of(other))
 
 
-def may_contradict(one: str, other: str) -> bool:
+def may_contradict(one: str, other: str, read: Callable[[str], list[Term]] = terms_of) -> bool:
     """Whether two statements use much the same words, with opposite negation or one differing value."""
     if max(len(one), len(other)) > LONGEST:
         return False
-    first, second = terms_of(one), terms_of(other)
+    first, second = read(one), read(other)
     shared = stems_of(first) & stems_of(second)
     if opposed(first, second):
         return weight_of(term for term in first + second if term.stem in shared) >= 0.6 * weight_of(first + second)

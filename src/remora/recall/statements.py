@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import cache
 from heapq import nlargest
 from itertools import islice
 from typing import NamedTuple
@@ -10,6 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, func, select
 
 from remora import clock
+from remora.facts.claims import terms_of
 from remora.facts.conflicts import open_conflicts
 from remora.facts.fact import FACT_TIME, Fact, facts_by_id, true_at
 from remora.facts.tables import facts
@@ -171,9 +173,9 @@ def _opposed(group: Sequence[Held | Rule]) -> list[tuple[Held | Rule, Held | Rul
     if (pairs := _judged.get(key)) is None:
         if len(_judged) >= _GROUPS_KEPT:
             _judged.clear()
-        texts = [each.text for each in group]
+        texts, read = [each.text for each in group], cache(terms_of)
         pairs = _judged[key] = [
-            (one, other) for one, other in _alike(texts) if may_contradict(texts[one], texts[other])
+            (one, other) for one, other in _alike(texts) if may_contradict(texts[one], texts[other], read)
         ]
     return [(group[one], group[other]) for one, other in pairs]
 
@@ -182,7 +184,11 @@ def _alike(texts: Sequence[str]) -> Iterator[tuple[int, int]]:
     """Each with the few before it that are closest in wording, since judging a pair is slow."""
     words = [words_of(text) for text in texts]
     for place, own in enumerate(words):
-        shares = ((len(own & other) / (len(own | other) or 1), at) for at, other in enumerate(words[:place]))
+        shares = [
+            (both / (len(own) + len(other) - both), at)
+            for at, other in enumerate(words[:place])
+            if (both := len(own & other))
+        ]
         for _, earlier in nlargest(_NEAREST, (each for each in shares if each[0] >= _LEAST_SHARE)):
             yield place, earlier
 
