@@ -27,7 +27,7 @@ class Measured:
     tokens: list[list] = field(default_factory=list)
     idle: list[list] = field(default_factory=list)
     operations: Table = field(default_factory=dict)
-    views_in_time: bool = True
+    failures: list[str] = field(default_factory=list)
 
 
 def main() -> int:
@@ -37,10 +37,10 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", default=(), metavar="OPERATION", help="Time no other operations.")
     parser.add_argument("--turns", type=int, default=30, help="In DSH. A hook gets a third as many.")
     parser.add_argument("--idle", type=float, default=15, help="Seconds for each figure.")
-    parser.add_argument("--page", type=Path, help="One page for all the tables, in place of those in docs/.")
+    parser.add_argument("--page", type=Path, default=report.PAGE, help="The page that gets the tables.")
     options = parser.parse_args()
     measured = {home: measure(home, options) for home in options.homes}
-    page, last = options.page or report.PAGE, measured[options.homes[-1]]
+    page, last = options.page, measured[options.homes[-1]]
     if last.hosts:
         report.write_section("interfaces", _hosts(measured, options.turns), page)
     if last.tokens:
@@ -50,8 +50,10 @@ def main() -> int:
     if last.operations:
         tables = {home: each.operations for home, each in measured.items()}
         report.write_section("operations", _summary(tables), page)
-        report.write_section("every operation", _every(tables), options.page or page.with_name("timings.md"))
-    return int(not last.views_in_time)
+        report.write_section("every operation", _every(tables), page)
+    failures = [failure for each in measured.values() for failure in each.failures]
+    print(*failures, sep="\n")
+    return int(bool(failures))
 
 
 def measure(home: str, options: Namespace) -> Measured:
@@ -61,7 +63,7 @@ def measure(home: str, options: Namespace) -> Measured:
     with ExitStack() as stack:
         service = stack.enter_context(homes.running(size))
         if is_last and "panel" in options.parts:
-            measured.views_in_time = panel.time_views(service, size, options.page or report.PAGE)
+            measured.failures += panel.time_views(service, size, options.page)
         if is_last and "idle" in options.parts:
             measured.idle += _at_rest({"The service alone": psutil.Process(service.pids[0])}, options.idle)
         if "hooks" in options.parts:
@@ -94,7 +96,8 @@ def measure(home: str, options: Namespace) -> Measured:
                 stack.enter_context(ways.mcp_over("HTTP", service)),
             )
             scene = Scene(service, laptop)
-            measured.operations = time_operations(scene, (ways.Http(service), *others, dsh), options.only)
+            measured.operations, failures = time_operations(scene, (ways.Http(service), *others, dsh), options.only)
+            measured.failures += failures
     return measured
 
 
@@ -136,7 +139,7 @@ def _idle(rows: list[list], options: Namespace) -> str:
 
 
 def _medians(tables: dict[str, Table], name: str, way: str) -> str:
-    taken = [table[name].get(way) for table in tables.values()]
+    taken = [table.get(name, {}).get(way) for table in tables.values()]
     return " / ".join(report.cell(times and statistics.median(times)) for times in taken) if any(taken) else ""
 
 
@@ -153,7 +156,7 @@ def _summary(tables: dict[str, Table]) -> str:
     first, *_, last = [*tables.values()] * 2
     rows = _by_way(tables, [name for name in EVERYDAY if name in last])
     rows.append(["Adds to HTTP, over all its operations", *(_overhead(first, way) for way in ways.NAMES)])
-    slowest = sorted(last, key=lambda name: -statistics.median(last[name]["HTTP"]))[:SLOWEST]
+    slowest = sorted(last.keys() & first.keys(), key=lambda name: -statistics.median(last[name]["HTTP"]))[:SLOWEST]
     slow = [[f"`{name}`", *(statistics.median(each[name]["HTTP"]) for each in tables.values())] for name in slowest]
     return (
         f"{report.table([f'Median ms, {_both(tables)}', *ways.NAMES], rows)}\n\n"

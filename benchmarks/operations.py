@@ -1,6 +1,7 @@
 """Times every declared operation through each way in that offers it."""
 
 from collections.abc import Collection, Sequence
+from statistics import median
 
 from benchmarks.scene import BY_A_PERSON, EXCUSED, LAST, ON_A_LAPTOP, Scene
 from benchmarks.ways import Cli, Http
@@ -16,8 +17,8 @@ Table = dict[str, dict[str, list[float]]]
 """Milliseconds by operation and way in."""
 
 
-def time_operations(scene: Scene, ways: Sequence, only: Collection[str] = ()) -> Table:
-    """`ways` begins with HTTP. Raises at the end if any operation failed, as a new one will that needs a request."""
+def time_operations(scene: Scene, ways: Sequence, only: Collection[str] = ()) -> tuple[Table, list[str]]:
+    """`ways` begins with HTTP. Also gives the failures, such as that of a new operation which needs a request."""
     load_declarations()
     if gone := {*EXCUSED, *BY_A_PERSON, *ON_A_LAPTOP, *LAST, *EVERYDAY, *only} - OPERATIONS.keys():
         raise SystemExit(f"There is no operation {', '.join(sorted(gone))}.")
@@ -30,10 +31,9 @@ def time_operations(scene: Scene, ways: Sequence, only: Collection[str] = ()) ->
         try:
             table[name] = _time(scene, name, callers.get(name, ways))
         except (RuntimeError, LookupError) as error:
-            failures.append(f"{name}: {error!r}")
-    if failures:
-        raise SystemExit("\n".join(["Give each a request or an excuse in benchmarks/scene.py:", *failures]))
-    return table
+            failures.append(f"{name} needs a request or an excuse in benchmarks/scene.py: {error!r}")
+        print(f"{name}: {median(table[name]['HTTP']):,.1f} ms" if name in table else failures[-1], flush=True)
+    return table, failures
 
 
 def _time(scene: Scene, name: str, ways: Sequence) -> dict[str, list[float]]:

@@ -21,8 +21,8 @@ LATER = {
 }
 
 
-def time_views(service: Service, size: Size, page: Path) -> bool:
-    """Whether every view is within the budget."""
+def time_views(service: Service, size: Size, page: Path) -> list[str]:
+    """Says which views are over the budget."""
     panel, process = Panel(service), psutil.Process(service.pids[0])
     views = [[name, *_measure(panel, process, path, CALLS)] for name, path in views_of(service).items()]
     later = [[name, *_measure(panel, process, path, LATER_CALLS)] for name, path in LATER.items()]
@@ -33,7 +33,7 @@ def time_views(service: Service, size: Size, page: Path) -> bool:
     )
     header = ["View", "First, ms", "p50 ms", "p95 ms", "CPU ms"]
     report.write_section("panel", f"{report.table(header, views + later)}\n\n{method}", page)
-    return all(row[3] <= BUDGET_MS for row in views)
+    return [f"The view {row[0]!r} took over {BUDGET_MS} ms" for row in views if row[3] > BUDGET_MS]
 
 
 def _measure(panel: Panel, process: psutil.Process, path: str, calls: int) -> list[float]:

@@ -86,7 +86,7 @@ def _listed(value: object) -> list:
 
 
 class Panel:
-    """As its buttons and forms call an operation. The views are timed by `benchmarks.panel`."""
+    """As its buttons and forms call an operation. The views are timed in panel.py."""
 
     name = "Panel"
 
