@@ -1,12 +1,14 @@
 """`python -m tests.docs.references` writes the references for settings, commands and tools from the code."""
 
-import runpy
 from argparse import SUPPRESS
+from itertools import groupby
 from pathlib import Path
 
+from remora.configuration.describing import describe, written
 from remora.interfaces.catalog import build_catalog
 from remora.interfaces.cli.commands import Commands
 from remora.interfaces.cli.overview import grouped
+from remora.settings import Settings
 
 ROOT = Path(__file__).parents[2]
 MARK = "<!-- The rest is written by `python -m tests.docs.references`. -->\n"
@@ -30,6 +32,17 @@ def one_of(choices):
 
 def sentences(*parts):
     return " ".join(filter(None, parts))
+
+
+def settings():
+    for group, views in groupby(describe(Settings.model_construct()), lambda view: view.group):
+        yield from ["", f"## {group}", *table(["Setting", "Default", "Meaning"], map(_setting, views))]
+
+
+def _setting(view):
+    span = view.maximum and f"From {view.minimum:g} to {view.maximum:,g}."
+    meaning = sentences(view.description, one_of(view.choices), span, "Needs a restart." * view.restart)
+    return [f"`{view.name}`", "unset" if view.default is None else f"`{written(view.default)}`", meaning]
 
 
 def commands():
@@ -69,7 +82,7 @@ def tools():
         yield from table(["Parameter", "Type", "Meaning"], rows) if rows else ()
 
 
-PAGES = {ROOT / "docs" / f"{lines.__name__}.md": lines for lines in (commands, tools)}
+PAGES = {ROOT / "docs" / f"{lines.__name__}.md": lines for lines in (settings, commands, tools)}
 
 
 def refreshed(page):
@@ -78,6 +91,5 @@ def refreshed(page):
 
 
 if __name__ == "__main__":
-    runpy.run_module("tests.panel.test_settings", run_name="__main__")
     for page in PAGES:
         page.write_text(refreshed(page), encoding="utf-8", newline="\n")

@@ -1,41 +1,17 @@
-"""The settings' operations. `python -m tests.panel.test_settings` writes the tables in docs/settings.md again."""
+"""The settings' operations."""
 
 import json
 import sys
-from itertools import groupby
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from remora.configuration.describing import describe, written
 from remora.configuration.masking import Masked
 from remora.errors import Conflict, Invalid
-from remora.settings import Settings, load_settings
+from remora.settings import load_settings
 
-PAGE = Path(__file__).parents[2] / "docs" / "settings.md"
-MARK = "<!-- Made from the settings model -->\n"
 KEY = "plainwords"
-
-
-def reference():
-    lines = []
-    for group, views in groupby(describe(Settings.model_construct()), lambda view: view.group):
-        lines += ["", f"## {group}", "", "| Setting | Default | Meaning |", "| --- | --- | --- |"]
-        for view in views:
-            notes = [view.description, f"One of `{'`, `'.join(view.choices)}`." * bool(view.choices)]
-            notes += [
-                f"From {view.minimum:g} to {view.maximum:,g}." if view.maximum else "",
-                "Needs a restart." * view.restart,
-            ]
-            default = "unset" if view.default is None else f"`{written(view.default)}`"
-            lines.append(f"| `{view.name}` | {default} | {' '.join(filter(None, notes))} |")
-    return "\n".join([*lines, ""])
-
-
-def test_the_reference_matches_the_model():
-    assert PAGE.read_text(encoding="utf-8").partition(MARK)[2] == reference(), __doc__
 
 
 def test_saving_keeps_comments_unknown_keys_and_a_backup(owner, home):
@@ -156,7 +132,3 @@ def test_the_command_line_does_the_same(cli, home, tmp_path):
     assert cli("config", "edit", env=editor, stdin="n\n", check=False).returncode == 1
     cli("config", "edit", env=editor, stdin="y\n")
     assert (load_settings(home).capture, home.config_backup.read_text()) == (False, "capture = flase")
-
-
-if __name__ == "__main__":
-    PAGE.write_text(PAGE.read_text(encoding="utf-8").partition(MARK)[0] + MARK + reference(), encoding="utf-8")

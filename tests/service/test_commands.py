@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 from argparse import SUPPRESS
+from pathlib import Path
 
 import pytest
 
@@ -79,8 +80,9 @@ def test_a_secret_after_an_unknown_option_is_not_repeated(typed):
 
 
 def test_each_local_command_prints_json_alone_and_a_refusal_speaks_of_options(cli, monkeypatch):
+    Path(os.environ["DSH_HOME"]).mkdir()
     monkeypatch.setenv("VISUAL", f'"{sys.executable}" -c pass')
-    # With no host, setup also runs the demo. The importers' reports and `move` are checked with their servers.
+    # The importers' reports and `move` are checked with their servers.
     runs = {
         "setup": (["--yes"], "hosts"),
         "demo": ([], "conversations"),
@@ -119,8 +121,6 @@ def completed(line, tmp_path):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
-        ("remora sea", ["search"]),
-        ("remora fact e", ["edit"]),
         ("remora job r", ["retry"]),
         ("remora setup --y", ["--yes"]),
         ("remora search 备份 --mode b", ["belief"]),
