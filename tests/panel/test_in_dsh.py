@@ -60,7 +60,8 @@ def send(page, machine, text):
         composer.fill(text)
         composer.press("Enter")
         with suppress(AssertionError):
-            expect(page.get_by_text(text).and_(page.locator(":not([role=textbox] *)")).first).to_be_visible()
+            shown = page.get_by_text(text).and_(page.locator(":not([role=textbox] *)")).first
+            expect(shown).to_be_visible(timeout=20_000)
             return True
 
     def turn():

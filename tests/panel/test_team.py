@@ -1,16 +1,18 @@
 """The panel on a machine that is logged in to a real server."""
 
 import json
+from functools import partial
 
-import pytest
 from playwright.sync_api import expect
+from starlette.applications import Starlette
+from starlette.routing import Route
+from starlette.testclient import TestClient
 
 from remora.errors import RemoraError
+from remora.interfaces.panel import routes
 from remora.interfaces.panel.visit import Visit
-from remora.launcher import stop_service
 from remora.operation import OPERATIONS
 from tests.panel import sample
-from tests.panel.conftest import Served
 from tests.panel.test_browser import answer, follow, go, press
 from tests.panel.test_views import Elements, show
 from tests.remote.conftest import alice, laptop, laptops, network, patient, person, server, teammate  # noqa: F401
@@ -82,26 +84,27 @@ def test_whose_leaves_out_what_is_private_to_another(laptop, teammate, alice):
     assert holders == {ours["id"]: {"team": True, "author": alice.name, "shared": False}}
 
 
-@pytest.fixture
-def opened(laptop, page):
-    """The panel of the laptop's own service."""
+def open_panel(page, app, origin):
+    """Answered in this process, where a slow server is waited for and never taken to be away."""
+    client = TestClient(Starlette(routes=[Route("/{path:path}", partial(routes.answer, app), methods=["GET", "POST"])]))
 
-    def open_():
-        served = Served(laptop.app.home)
-        page.goto(served.link(str(laptop.folder)))
+    def relay(route):
+        asked = route.request
+        reply = client.request(asked.method, asked.url, headers=asked.headers, content=asked.post_data_buffer)
+        route.fulfill(status=reply.status_code, headers=dict(reply.headers), body=reply.content)
 
-    yield open_
-    stop_service(laptop.app.home)
+    page.route(f"{origin}/**", relay)
+    page.goto(f"{origin}/overview")
 
 
-def test_a_person_shares_takes_back_and_deals_with_a_rejected_write(page, opened, laptop, teammate, alice, network):
+def test_a_person_shares_takes_back_and_deals_with_a_rejected_write(page, laptop, teammate, alice, network):
     other = teammate()
     laptop.store(text="Deploys happen on Tuesdays", private=True)
     network.cut()
     laptop.store(text="The cache is warmed at night", supersedes="f-none")
     network.mend()
     assert laptop.outbox()["rejected"] == 1
-    opened()
+    open_panel(page, laptop.app, network.url)
 
     expect(page.get_by_text(f"Logged in to {network.url} as {alice.name}.")).to_be_visible()
     expect(page.get_by_text("Nothing here has the id")).to_be_visible()
@@ -118,4 +121,5 @@ def test_a_person_shares_takes_back_and_deals_with_a_rejected_write(page, opened
     assert f"team · {alice.name}" in show(other.app, "memories", project=other.link()["project"])[1]
     press(page, "Unshare")
     answer(page, "Unshare")
+    page.unroute_all(behavior="ignoreErrors")
     assert (other.finds("deploys"), page.strays) == ([], [])
