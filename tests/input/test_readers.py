@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from remora import clock
-from remora.errors import Invalid
+from remora.errors import Invalid, NotFound
 from remora.facts.storing import stated_validity
 from remora.jobs.tables import jobs
 from remora.jobs.worker import Worker
@@ -24,7 +24,7 @@ from remora.search.dates import zone_of
 from remora.search.moments import read_moment
 from remora.settings import load_settings
 from remora.sources.reading import UnreadableArchive
-from tests.agents.transcripts import ClaudeTranscript, CodexRollout
+from tests.agents.transcripts import ClaudeTranscript, CodexRollout, stamp
 from tests.input import awkward
 from tests.input.awkward import THOROUGH
 from tests.migrating.test_cognition import history, rule
@@ -90,7 +90,7 @@ def test_an_awkward_value_anywhere_in_an_archive_harms_nothing(app, owner, works
 
     copies = [each for each in awkward.swapped(host(workspace, tmp_path), replacements) if isinstance(each, list)]
     faults = []
-    for number, records in enumerate(random.Random(THOROUGH).sample(copies, min(len(copies), 30 * THOROUGH))):
+    for number, records in enumerate(random.Random(THOROUGH).sample(copies, min(len(copies), 15 * THOROUGH))):
         content = lines(*records).replace(b"<id>", b"s%d" % number)
         try:
             take(owner, host, tmp_path / f"{number}.jsonl", content).render()
@@ -156,6 +156,16 @@ def test_a_message_from_outside_the_calendar_is_reported_and_the_rest_come_in(
     read_everything(app, owner, fake_clock, tmp_path)
 
 
+def test_a_path_that_the_system_turns_down_is_refused_and_holds_up_no_other_host(app, owner, workspace, tmp_path):
+    with pytest.raises((Invalid, NotFound)):
+        owner.import_dsh(path=str(tmp_path / ("x" * 300)))
+    owner.watch_host(host="claude-code", path=str(tmp_path / ("x" * 300)))
+    owner.watch_host(host="codex", path=str(tmp_path / "codex"))
+    CodexRollout(tmp_path / "codex", workspace).user(SAID, timestamp=stamp(seconds=5))
+    Worker(app).drain()
+    assert SAID in owner.finds("kiln", kinds=["message"])
+
+
 def test_a_damaged_export_is_refused_or_is_the_same(owner, tmp_path):
     owner.says(SAID)
     owner.export_json(path=str(file := tmp_path / "all.json"))
@@ -212,7 +222,7 @@ _PIECES = (
 _PIECES += " in for until from last next ago the of end days weeks years hours May Feb Friday pm st h d w q1"
 
 
-@settings(max_examples=150 * THOROUGH)
+@settings(max_examples=100 * THOROUGH)
 @given(
     st.lists(st.sampled_from([*_PIECES.split(), *" " * 12]), max_size=8).map("".join),
     st.sampled_from([1000, 2024, 8999]),

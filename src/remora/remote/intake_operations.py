@@ -1,6 +1,5 @@
 """What a server takes from the machines that are logged in to it. It screens everything again."""
 
-from contextlib import suppress
 from typing import Any
 
 from pydantic import Field
@@ -62,17 +61,11 @@ def keep_transcript(call: Call, request: TranscriptRequest) -> IngestReply:
         request.parent,
         branch=request.branch,
         compacted_at=request.compacted_at,
-        messages=[Said(**each.model_dump(exclude={"zone"}), zone=_zone(each.zone)) for each in request.messages],
+        messages=[Said(**dict(each)) for each in request.messages],
         attachments=[Attached(**dict(each)) for each in request.attachments],
     )
     outcome = capture(call.app, transcript, writable_project(call.app, request))
     return IngestReply(added=outcome.added, capture_off=outcome.paused)
-
-
-def _zone(name: str | None) -> str | None:
-    with suppress(Invalid):
-        return name if name and zone_of(name) else None
-    return None
 
 
 class AttachmentTextRequest(InProject):

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 from sqlalchemy import select
@@ -16,6 +17,6 @@ def catch_up(app: App, _: str) -> float | None:
     with app.db.read() as connection:
         watched = connection.execute(select(watches).filter_by(node=app.db.node)).all()
     for each in watched:
-        if Path(each.path).exists():
+        if os.path.exists(each.path):  # noqa: PTH110  (Path.exists raises for a folder out of reach)
             import_archives(app, each.host, Path(each.path), unasked_since(app, each.since))
     return _EVERY_SECONDS if watched else None
