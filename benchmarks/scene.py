@@ -31,7 +31,7 @@ EXCUSED = {
 BY_A_PERSON = {
     *("whoami", "open_project", "granted_projects", "keep_transcript", "keep_attachment_text", "keep_file"),
     *("export_text", "bring_along", "repository_holdings", "keep_repository", "texts_to_anchor", "list_anchors"),
-    *("keep_anchors", "why_named"),
+    *("keep_anchors", "why_named", "export_records", "purge_wording"),
 }
 # These are called on a second home, for which the timed one is the team's server.
 ON_A_LAPTOP = {"log_in", "link", "outbox", "upload", "share", "unshare", "sharing", "log_out"}
@@ -297,6 +297,7 @@ _REQUESTS: dict[str, Callable[[Scene], dict]] = {
     "grant": lambda s: {"project": "team", "person": s.someone(), "level": "write"},
     "members": lambda _: {"project": "team"},
     "bring_along": lambda s: {"source": s.elsewhere()},
+    "purge_wording": lambda s: {"id": s.do("store", s.person, text=s.sentence(), private=True)["id"]},
     "keep_anchors": lambda _: {"team": True},
     "log_in": Scene.login,
     **dict.fromkeys(("link", "outbox", "upload", "log_out"), Scene.logged_in),
