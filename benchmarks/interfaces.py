@@ -41,7 +41,7 @@ def main() -> int:
     options = parser.parse_args()
     measured = {home: measure(home, options) for home in options.homes}
     page, last = options.page, measured[options.homes[-1]]
-    if last.hosts:
+    if {"turns", "hooks"} & set(options.parts):
         report.write_section("interfaces", _hosts(measured, options.turns), page)
     if last.tokens:
         report.write_section("tokens", _tokens(last.tokens, options.homes[-1]), page)
@@ -160,7 +160,7 @@ def _summary(tables: dict[str, Table]) -> str:
     slow = [[f"`{name}`", *(statistics.median(each[name]["HTTP"]) for each in tables.values())] for name in slowest]
     return (
         f"{report.table([f'Median ms, {_both(tables)}', *ways.NAMES], rows)}\n\n"
-        f"{EVERYDAY_CALLS} calls a figure. The slowest of all {len(last)} operations, over HTTP:\n\n"
+        f"Up to {EVERYDAY_CALLS} calls a figure. The slowest of all {len(last)} operations, over HTTP:\n\n"
         f"{report.table(['', *(f'{home.title()} home, ms' for home in tables)], slow)}"
     )
 
@@ -171,8 +171,9 @@ def _every(tables: dict[str, Table]) -> str:
     return (
         f"{report.table([f'Median ms, {_both(tables)}', *ways.NAMES], rows)}\n\n"
         f"One run on {report.machine()}, with {CALLS} calls a figure after a first one over HTTP, or {EVERYDAY_CALLS} "
-        f"for the everyday operations. If that first call takes over {SLOW_MS // 5} ms, there is one call a figure. If "
-        f"it takes over {SLOW_MS:,} ms, it is the only one, and the other ways in have a dash.\n\n"
+        f"for the everyday operations. If that first call and its preparation take over {SLOW_MS // 5} ms, there is "
+        f"one call a figure. If the call takes over {SLOW_MS:,} ms, it is the only one, and the other ways in have "
+        "a dash.\n\n"
         f"{report.table(['Not timed', 'Because'], excused)}"
     )
 

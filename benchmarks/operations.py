@@ -1,5 +1,6 @@
 """Times every declared operation through each way in that offers it."""
 
+import time
 from collections.abc import Collection, Sequence
 from statistics import median
 
@@ -37,11 +38,12 @@ def time_operations(scene: Scene, ways: Sequence, only: Collection[str] = ()) ->
 
 
 def _time(scene: Scene, name: str, ways: Sequence) -> dict[str, list[float]]:
-    operation = OPERATIONS[name]
+    operation, began = OPERATIONS[name], time.perf_counter()
     # The first call imports what the operation needs.
     if (first := ways[0].milliseconds(operation, scene.request(name))) > SLOW_MS:
         return {ways[0].name: [first]}
-    calls = range(EVERYDAY_CALLS if name in EVERYDAY else 1 if first > SLOW_MS / 5 else CALLS)
+    costly = (time.perf_counter() - began) * 1000 > SLOW_MS / 5
+    calls = range(1 if costly else EVERYDAY_CALLS if name in EVERYDAY else CALLS)
     offering = (way for way in ways if way.offers(operation))
     return {way.name: [way.milliseconds(operation, _calm(scene, name)) for _ in calls] for way in offering}
 

@@ -35,8 +35,8 @@ BY_A_PERSON = {
 }
 # These are called on a second home, for which the timed one is the team's server.
 ON_A_LAPTOP = {"log_in", "link", "outbox", "upload", "share", "unshare", "sharing", "log_out"}
-# Each of these would be in the way of those before it.
-LAST = ("log_out", "purge_project", "set_lock", "lock", "unlock", "remove_lock", "restore_snapshot")
+# Each of these would be in the way of those before it. After a merge, the next search builds the index again.
+LAST = ("log_out", "merge_projects", "purge_project", "set_lock", "lock", "unlock", "remove_lock", "restore_snapshot")
 
 TEAM = "p-0123456789abcd"
 _SECRET = {"passphrase": "a long passphrase"}
