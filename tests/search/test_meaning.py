@@ -1,5 +1,7 @@
 """Search and automatic recall with the real embedding model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sqlalchemy import select
@@ -7,8 +9,10 @@ from sqlalchemy import select
 from remora.projects.revisions import raise_revision
 from remora.search import nearest
 from remora.search.embedding import DEFAULT_MODEL, load_model, quantize
+from remora.search.query import Query, Within
 from remora.search.searcher import Searcher
 from remora.search.tables import passages, vectors
+from tests.search.conftest import NOW
 
 BACKUP = "灰度发布前要先备份数据库"
 PNPM = "We use pnpm, never npm"
@@ -210,3 +214,15 @@ def test_a_request_about_the_thing_at_hand_recalls_no_earlier_one(memory, embed)
     embed()
     for prompt in "帮我看看这个函数", "这个报错是什么意思", "can you fix this typo":
         assert memory.recalls(prompt) == []
+
+
+def test_a_query_that_searches_kinds_apart_is_embedded_once(memory, embed, model, monkeypatch):
+    memory.apart(BACKUP)
+    memory.add(PNPM, kind="fact")
+    embed()
+    query, embedded, encode = Query("上线之前需要做什么", NOW), [], model.encode_query
+    memory.finds("warm up")
+    monkeypatch.setattr(model, "encode_query", lambda text: embedded.append(text) or encode(text))
+    for kind in ("fact", "message"):
+        found = memory.searcher.search(["p"], replace(query, within=Within(kinds={kind})))
+    assert (embedded, found[0].text) == ([query.text], BACKUP)

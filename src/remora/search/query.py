@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Query:
     within: Within = Within()
     explain: bool = True
     """Whether matches carry their signals."""
+    vectors: dict[tuple[str, str], Any] = field(default_factory=dict, compare=False, repr=False)
+    """By model and text. Copies of a query share them, so that searching kinds apart embeds nothing twice."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from remora.search.analysis import content_terms, index_terms
 from remora.search.arrays import Array
 from remora.search.dates import find_periods
 from remora.search.embedding import Model
+from remora.search.query import Query
 from remora.search.splitting import split
 from remora.search.wording import edges, own_words
 
@@ -38,7 +38,7 @@ class Question:
     """Whether it is nothing but stop words."""
 
 
-def read_question(text: str, previous: str, now: datetime, speakers: Iterable[str], model: Model | None) -> Question:
+def read_question(text: str, previous: str, query: Query, speakers: Iterable[str], model: Model | None) -> Question:
     text = edges(text)
     own = own_words(text)
     previous = own_words(edges(previous))[-_PREVIOUS_CHARACTERS:]
@@ -56,12 +56,14 @@ def read_question(text: str, previous: str, now: datetime, speakers: Iterable[st
     for name in named:
         weights |= {term: _SPEAKER_WEIGHT for term in content_terms(name) if term in weights}
         subject = _mention(name).sub("", subject)
+    if model and subject.strip() and (model.name, subject) not in query.vectors:
+        query.vectors[model.name, subject] = _embed(subject, model)
     return Question(
         own,
         weights,
         frozenset(weights.keys() - asked.keys()),
-        _embed(subject, model) if model and subject.strip() else None,
-        [(to_millis(period.start), to_millis(period.end)) for period in find_periods(own, now)],
+        query.vectors.get((model.name, subject)) if model else None,
+        [(to_millis(period.start), to_millis(period.end)) for period in find_periods(own, query.now)],
         named,
         empty,
     )

@@ -75,7 +75,7 @@ class Searcher:
             speakers = {name for contents in indexes for name in contents.catalog.speaker_names()}
             embedded = any(contents.vectors.count for contents in indexes)
         # No index is held while the model works, which with an endpoint takes a while.
-        question = read_question(text, previous, query.now, speakers, model if embedded else None)
+        question = read_question(text, previous, query, speakers, model if embedded else None)
         with self._current(projects, model, fresh=False) as indexes:
             filled = [contents for contents in indexes if len(contents.catalog.rows)]
             return question, gather(filled, question, query.within, query.limit, background) if filled else None
