@@ -102,3 +102,8 @@ def test_only_the_user_wide_scope_crosses_projects(owner):
     owner.store(text="Answer invoices questions in Chinese", scope="user")
     assert owner.finds("invoices", workspace="/elsewhere") == ["Answer invoices questions in Chinese"]
     assert len(owner.finds("invoices", workspace="/elsewhere", all_projects=True)) == 2
+
+
+def test_a_fact_counts_once_however_often_it_was_corrected(owner):
+    owner.store(text="Tests run with Vitest", supersedes=owner.store(text="Tests run with Jest")["id"])
+    assert [project["facts"] for project in owner.list_projects()["projects"]] == [1]

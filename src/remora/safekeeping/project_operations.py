@@ -49,7 +49,7 @@ class ProjectView(Model):
     aliases: list[str]
     folders: list[str]
     sessions: int
-    facts: int
+    facts: int = Field(description="Each counts once, however many versions it has.")
     last_active: datetime | None
     capture: bool
     recall: bool
@@ -108,7 +108,9 @@ def _view(app: App, connection: Connection, project: str, name: str, person: str
         folders=list(dict.fromkeys(place.path for place in seen if place.path)),
         sessions=count,
         facts=connection.execute(
-            select(func.count()).where(facts.c.project_id.in_({own, project}), ~facts.c.hidden)
+            select(func.count()).where(
+                facts.c.project_id.in_({own, project}), ~facts.c.hidden, facts.c.superseded_by.is_(None)
+            )
         ).scalar_one(),
         last_active=None if last is None else clock.to_datetime(last),
         capture=switches.on("capture"),
