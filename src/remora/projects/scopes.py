@@ -1,8 +1,8 @@
 """The partitions of memory. A scope's id is the `project_id` of its rows, and says whose it is.
 
     p-1a2b        a project of the home's owner        user          the owner's user-wide scope
-    p-1a2b@team   what a team keeps in a project       user@alice    a person's user-wide scope
-    p-1a2b@alice  what a person keeps in it privately
+    p-1a2b@team   what a team keeps in a project       user@name     a person's user-wide scope
+    p-1a2b@name   what a person keeps in it privately
 
 What is derived stays in the scope of its evidence, so it is as private as that.
 """
