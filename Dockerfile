@@ -9,8 +9,6 @@ RUN useradd --uid 10001 --create-home remora && install -d -o remora /models
 COPY --from=build /opt/remora /opt/remora
 # With PostgreSQL the home is a cache. It is no volume, so that it goes with its container.
 ENV PATH=/opt/remora/bin:$PATH REMORA_HOME=/home/remora/node REMORA_PORT=7070 REMORA_JSON_LOGS=true HF_HOME=/models
-# Or glibc keeps what building indexes has freed, once for each of many threads.
-ENV MALLOC_ARENA_MAX=2
 USER remora
 # The first start downloads the embedding model.
 HEALTHCHECK --interval=15s --start-period=10m \

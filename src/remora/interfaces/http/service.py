@@ -1,6 +1,7 @@
 """The life of the service: take the home's lock, answer, and leave."""
 
 import asyncio
+import ctypes
 import gc
 import json
 import logging
@@ -45,6 +46,7 @@ log = logging.getLogger(__name__)
 
 _WATCH_SECONDS = 5.0
 # How long requests under way may take once the service is told to stop.
+_M_ARENA_MAX = -8
 _GRACE_SECONDS, _SHARED_GRACE_SECONDS = 5, 25
 
 
@@ -54,6 +56,9 @@ def serve(home: Home, *, on_demand: bool, jobs_only: bool = False) -> None:
     sys.setswitchinterval(0.0003)
     # At the default, a request that reads thousands of rows sets off a search of all the heap, which takes 50 ms.
     gc.set_threshold(20_000)
+    # glibc gives threads heaps of their own, and each keeps what it has freed, so memory would creep up under load.
+    if sys.platform == "linux" and (tune := getattr(ctypes.CDLL(None), "mallopt", None)):
+        tune(_M_ARENA_MAX, 2)
     for name in os.environ.keys() - without_secrets(os.environ).keys():
         del os.environ[name]
     home.create()
