@@ -22,6 +22,11 @@ from tests.store.on_postgresql import (  # noqa: F401
     service_database,
 )
 from tests.store.postgres import postgres, postgres_server, postgres_url  # noqa: F401
+from tests.store.quicker import (  # noqa: F401
+    empty_database,
+    garbage_collected_as_in_the_service,
+    statements_compiled_once,
+)
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -56,7 +61,11 @@ def home():
 
 
 @pytest.fixture
-def app(home):
+def app(home, empty_database):  # noqa: F811
+    if not (home.database.exists() or "REMORA_DATABASE_URL" in os.environ):
+        home.create()
+        home.database.touch(mode=0o600)
+        home.database.write_bytes(empty_database)
     app = open_app(home)
     yield app
     app.close()
