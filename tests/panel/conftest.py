@@ -10,8 +10,9 @@ from remora.launcher import start_service, stop_service
 MARKUP = '<img src="https://remote.invalid/x.png" onerror="window.ran=1"><script>window.ran=1</script>'
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """Not for the session: Playwright keeps an event loop running in this thread, and other tests need their own."""
     program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if not program:
         pytest.skip("needs Chromium on PATH")

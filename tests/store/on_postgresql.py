@@ -13,6 +13,7 @@ from tests.store.postgres import binaries
 NOT_ABOUT_STORAGE = (
     "tests/panel/test_browser.py",
     "tests/panel/test_settings.py",
+    "tests/input/test_api.py::test_what_schemathesis_makes",
     "tests/llm/test_real_server.py",
     "tests/search/test_meaning.py",
     "tests/remote/test_login.py",
